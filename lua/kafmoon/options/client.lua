@@ -1,0 +1,2 @@
+---@type kafmoon.Option[]
+return {}
