@@ -1,0 +1,33 @@
+-- Written by `make protocol` from Apache Kafka 4.4.0.
+-- stylua: ignore
+return {
+  request = {
+    { "filters", "[]struct", "0+", fields = {
+      { "resource_type_filter", "int8", "0+" },
+      { "resource_name_filter", "string", "0+", nullable = "0+" },
+      { "pattern_type_filter", "int8", "1+", default = "3" },
+      { "principal_filter", "string", "0+", nullable = "0+" },
+      { "host_filter", "string", "0+", nullable = "0+" },
+      { "operation", "int8", "0+" },
+      { "permission_type", "int8", "0+" },
+    } },
+  },
+  response = {
+    { "throttle_time_ms", "int32", "0+" },
+    { "filter_results", "[]struct", "0+", fields = {
+      { "error_code", "int16", "0+" },
+      { "error_message", "string", "0+", nullable = "0+" },
+      { "matching_acls", "[]struct", "0+", fields = {
+        { "error_code", "int16", "0+" },
+        { "error_message", "string", "0+", nullable = "0+" },
+        { "resource_type", "int8", "0+" },
+        { "resource_name", "string", "0+" },
+        { "pattern_type", "int8", "1+", default = "3" },
+        { "principal", "string", "0+" },
+        { "host", "string", "0+" },
+        { "operation", "int8", "0+" },
+        { "permission_type", "int8", "0+" },
+      } },
+    } },
+  },
+}

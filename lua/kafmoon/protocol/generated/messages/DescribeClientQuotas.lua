@@ -1,0 +1,27 @@
+-- Written by `make protocol` from Apache Kafka 4.4.0.
+-- stylua: ignore
+return {
+  request = {
+    { "components", "[]struct", "0+", fields = {
+      { "entity_type", "string", "0+" },
+      { "match_type", "int8", "0+" },
+      { "match", "string", "0+", nullable = "0+" },
+    } },
+    { "strict", "bool", "0+" },
+  },
+  response = {
+    { "throttle_time_ms", "int32", "0+" },
+    { "error_code", "int16", "0+" },
+    { "error_message", "string", "0+", nullable = "0+" },
+    { "entries", "[]struct", "0+", nullable = "0+", fields = {
+      { "entity", "[]struct", "0+", fields = {
+        { "entity_type", "string", "0+" },
+        { "entity_name", "string", "0+", nullable = "0+" },
+      } },
+      { "values", "[]struct", "0+", fields = {
+        { "key", "string", "0+" },
+        { "value", "float64", "0+" },
+      } },
+    } },
+  },
+}

@@ -1,0 +1,16 @@
+-- Written by `make protocol` from Apache Kafka 4.4.0.
+-- stylua: ignore
+return {
+  request = {
+    { "transactional_id", "string", "0+" },
+    { "producer_id", "int64", "0+" },
+    { "producer_epoch", "int16", "0+" },
+    { "committed", "bool", "0+" },
+  },
+  response = {
+    { "throttle_time_ms", "int32", "0+" },
+    { "error_code", "int16", "0+" },
+    { "producer_id", "int64", "5+", default = "-1", ignorable = true },
+    { "producer_epoch", "int16", "5+", default = "-1", ignorable = true },
+  },
+}

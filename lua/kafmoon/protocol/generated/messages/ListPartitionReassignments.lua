@@ -1,0 +1,25 @@
+-- Written by `make protocol` from Apache Kafka 4.4.0.
+-- stylua: ignore
+return {
+  request = {
+    { "timeout_ms", "int32", "0+", default = "60000" },
+    { "topics", "[]struct", "0+", nullable = "0+", default = "null", fields = {
+      { "name", "string", "0+" },
+      { "partition_indexes", "[]int32", "0+" },
+    } },
+  },
+  response = {
+    { "throttle_time_ms", "int32", "0+" },
+    { "error_code", "int16", "0+" },
+    { "error_message", "string", "0+", nullable = "0+" },
+    { "topics", "[]struct", "0+", fields = {
+      { "name", "string", "0+" },
+      { "partitions", "[]struct", "0+", fields = {
+        { "partition_index", "int32", "0+" },
+        { "replicas", "[]int32", "0+" },
+        { "adding_replicas", "[]int32", "0+" },
+        { "removing_replicas", "[]int32", "0+" },
+      } },
+    } },
+  },
+}

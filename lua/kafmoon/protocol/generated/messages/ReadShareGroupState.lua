@@ -1,0 +1,32 @@
+-- Written by `make protocol` from Apache Kafka 4.4.0.
+-- stylua: ignore
+return {
+  request = {
+    { "group_id", "string", "0+" },
+    { "topics", "[]struct", "0+", fields = {
+      { "topic_id", "uuid", "0+" },
+      { "partitions", "[]struct", "0+", fields = {
+        { "partition", "int32", "0+" },
+        { "leader_epoch", "int32", "0+" },
+      } },
+    } },
+  },
+  response = {
+    { "results", "[]struct", "0+", fields = {
+      { "topic_id", "uuid", "0+" },
+      { "partitions", "[]struct", "0+", fields = {
+        { "partition", "int32", "0+" },
+        { "error_code", "int16", "0+" },
+        { "error_message", "string", "0+", nullable = "0+", default = "null" },
+        { "state_epoch", "int32", "0+" },
+        { "start_offset", "int64", "0+" },
+        { "state_batches", "[]struct", "0+", fields = {
+          { "first_offset", "int64", "0+" },
+          { "last_offset", "int64", "0+" },
+          { "delivery_state", "int8", "0+" },
+          { "delivery_count", "int16", "0+" },
+        } },
+      } },
+    } },
+  },
+}
