@@ -30,4 +30,6 @@ $(BUILD)/declarations.inc: $(HEADERS)
 clean:
 	rm -rf $(BUILD)
 
+include $(wildcard tools/*/*.mk)
+
 .PHONY: all clean
