@@ -7,18 +7,6 @@
 
 enum { KM_CHUNK_SIZE = 64 << 10 };
 
-/* Everything is borrowed. */
-typedef struct km_new_record {
-    const char *key;
-    const char *value;
-    int32_t key_length;
-    int32_t value_length;
-    const uint8_t *headers;
-    size_t headers_length;
-    int32_t header_count;
-    int64_t timestamp;
-} km_new_record;
-
 static inline km_new_record km_new_record_of(const char *key, int32_t key_length, const char *value,
                                              int32_t value_length, const km_headers *headers,
                                              int64_t timestamp) {
@@ -60,17 +48,6 @@ bool km_writer_reserve(km_writer *writer, size_t capacity);
 
 /* `length` comes from km_writer_measure. False, and no change, when memory has run out. */
 bool km_writer_append(km_writer *writer, const km_new_record *record, size_t length);
-
-/* Reads back the records of a batch that we wrote, so it checks nothing. */
-typedef struct km_replay {
-    km_buffer *buffer;
-    const uint8_t *next;
-    int64_t base_timestamp;
-} km_replay;
-
-/* False when memory has run out. Otherwise release `replay->buffer` when done. */
-bool km_replay_start(km_replay *replay, const km_writer *writer);
-void km_replay_next(km_replay *replay, km_new_record *record);
 
 /* The batch in one buffer, which the caller releases, or NULL when memory has run out. */
 km_buffer *km_writer_flatten(const km_writer *writer);

@@ -50,4 +50,30 @@ KM_API void km_writer_copy(const km_writer *writer, uint8_t *to);
 /* Releases the chain and leaves an empty batch. */
 KM_API void km_writer_clear(km_writer *writer);
 
+/* A record to be written. Everything is borrowed. */
+typedef struct km_new_record {
+    const char *key;
+    const char *value;
+    int32_t key_length;
+    int32_t value_length;
+    const uint8_t *headers;
+    size_t headers_length;
+    int32_t header_count;
+    int64_t timestamp;
+} km_new_record;
+
+/* Reads back a batch that we wrote, so that its records can move to others. It checks nothing. */
+typedef struct km_replay {
+    km_buffer *buffer; /* the caller releases it */
+    const uint8_t *next;
+    int64_t base_timestamp;
+    km_new_record record;
+} km_replay;
+
+/* False when memory has run out. */
+KM_API bool km_replay_start(km_replay *replay, const km_writer *writer);
+
+/* Sets `record`. It may be called once for each record. */
+KM_API void km_replay_next(km_replay *replay);
+
 #endif
