@@ -5,3 +5,4 @@ self = false
 globals = { "ngx" }
 exclude_files = { "build*" }
 files["spec"] = { std = "+busted" }
+files["lua/kafmoon/protocol/generated"] = { max_line_length = false }

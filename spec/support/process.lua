@@ -35,7 +35,8 @@ local process = {}
 -- Starts a program as the leader of a new process group, and returns its pid.
 local function launch(argv, options, stdin, stdout, stderr)
   local words = List { "setsid", "sh", "-c", REDIRECT, "sh", stdin, stdout, stderr }
-  words:extend { "env", "--default-signal", "--unset=LD_PRELOAD", "--chdir=" .. (options.cwd or ".") }
+  words:extend { "env", "--default-signal", "--unset=LD_PRELOAD" }
+  words:append("--chdir=" .. (options.cwd or "."))
   local assignments = {}
   for name, value in pairs(options.env or {}) do
     table.insert(
