@@ -1,0 +1,55 @@
+/* Chooses the connection for a request that any broker can answer. */
+#include "base/memory.h"
+#include "network/internal.h"
+
+/* Better comes first. */
+typedef enum { HAS_SLOT, SETTING_UP, CAN_CONNECT, BACKING_OFF, UNUSABLE } standing;
+
+/* The bootstrap list is dialled only when no broker is up and each failed its last attempt. */
+static bool needs_bootstrap(const km_client *client) {
+    KM_LIST_EACH(link, &client->connections) {
+        const km_connection *connection = KM_CONTAINER(link, km_connection, link);
+        if (connection->role == KM_ROLE_BROKER && !connection->failures) return false;
+    }
+    return true;
+}
+
+/* Within a standing, the lower score is better. */
+static standing judge(const km_connection *connection, bool bootstrap, double now, double *score) {
+    *score = 0;
+    if (connection->role == KM_ROLE_RESERVED) return UNUSABLE;
+    if (km_connection_has_slot(connection, now)) {
+        *score = connection->in_flight_count + connection->queue.count;
+        return HAS_SLOT;
+    }
+    if (connection->state == KM_READY) return UNUSABLE;
+    /* One that keeps failing is not waited for while another has yet to be tried. */
+    if (connection->state != KM_DISCONNECTED) {
+        *score = connection->attempted_at;
+        return connection->failures ? CAN_CONNECT : SETTING_UP;
+    }
+    if (connection->role == KM_ROLE_BOOTSTRAP && !bootstrap) return UNUSABLE;
+    *score = connection->retry_at <= now ? connection->attempted_at : connection->retry_at;
+    return connection->retry_at <= now ? CAN_CONNECT : BACKING_OFF;
+}
+
+km_connection *km_least_loaded(const km_client *client, double now) {
+    bool bootstrap = needs_bootstrap(client);
+    km_connection *best = NULL;
+    standing best_standing = UNUSABLE;
+    double best_score = 0;
+    int ties = 0;
+    KM_LIST_EACH(link, &client->connections) {
+        km_connection *connection = KM_CONTAINER(link, km_connection, link);
+        double score;
+        standing its = judge(connection, bootstrap, now, &score);
+        if (its == UNUSABLE || its > best_standing) continue;
+        if (its == best_standing && score > best_score) continue;
+        ties = its == best_standing && score == best_score ? ties + 1 : 1;
+        if (ties > 1 && km_random() * ties >= 1) continue; /* equals have equal chances */
+        best = connection;
+        best_standing = its;
+        best_score = score;
+    }
+    return best;
+}

@@ -1,0 +1,23 @@
+#ifndef KM_SECURITY_TLS_H
+#define KM_SECURITY_TLS_H
+
+#include "security/api.h"
+#include "selector/transport.h"
+
+#include <openssl/types.h>
+
+/* A TLS client on a connected socket, or NULL with `failure` filled in. */
+km_transport *km_tls_transport(km_tls *settings, int fd, const char *host, km_failure *failure);
+
+/* The context for a new connection, borrowed; or NULL with `failure` filled in. */
+SSL_CTX *km_tls_context(km_tls *tls, km_failure *failure);
+bool km_tls_verifies_host(const km_tls *tls);
+
+/* Both return false with `failure` filled in. */
+bool km_load_trust(SSL_CTX *context, const km_tls_config *config, km_failure *failure);
+bool km_load_identity(SSL_CTX *context, const km_tls_config *config, km_failure *failure);
+
+/* The root cause in OpenSSL's error queue, which this empties: nginx may share it. */
+const char *km_take_openssl_error(void);
+
+#endif
