@@ -17,6 +17,10 @@ typedef enum km_state {
     KM_READY
 } km_state;
 
+/* A deadline that is noticed this late passed while the thread was blocked. The broker then gets
+ * a little longer, as we may not even have written the request, or read all of the reply. */
+enum { KM_NOTICED_LATE_MS = 250, KM_REPRIEVE_MS = 2000 };
+
 /* Whether a connection may serve requests that any broker can answer. */
 typedef enum km_role { KM_ROLE_RESERVED, KM_ROLE_BOOTSTRAP, KM_ROLE_BROKER } km_role;
 
@@ -69,7 +73,9 @@ KM_API bool km_connection_admits(const km_connection *connection, double now);
  * KM_EVENT_RETURNED takes it out of the queue. Either way it is the caller's to free. */
 KM_API km_ticket *km_ticket_new(km_client *client, km_connection *connection, uint32_t call,
                                 bool urgent);
-KM_API void km_ticket_free(km_ticket *ticket);
+
+/* Returns whether it was still queued; if not, its event has been emitted. */
+KM_API bool km_ticket_free(km_ticket *ticket);
 
 /* Returns the tickets that wait for any broker, as if they had waited for this one. */
 KM_API void km_connection_return_shared_tickets(km_connection *connection);

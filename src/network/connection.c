@@ -8,9 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A deadline that is noticed this late passed while the thread was blocked. The broker then gets
- * a little longer, as we may not even have written the request, or read all of the reply. */
-static const double NOTICED_LATE = 0.25, REPRIEVE = 2;
+static const double NOTICED_LATE = KM_NOTICED_LATE_MS / 1e3, REPRIEVE = KM_REPRIEVE_MS / 1e3;
 
 enum { LONGEST_STREAK = 64, BODY = 4 };
 

@@ -23,11 +23,8 @@ static standing judge(const km_connection *connection, bool bootstrap, double no
         return HAS_SLOT;
     }
     if (connection->state == KM_READY) return UNUSABLE;
-    /* One that keeps failing is not waited for while another has yet to be tried. */
-    if (connection->state != KM_DISCONNECTED) {
-        *score = connection->attempted_at;
-        return connection->failures ? CAN_CONNECT : SETTING_UP;
-    }
+    /* One that failed last time may hang again, so the others are tried meanwhile. */
+    if (connection->state != KM_DISCONNECTED) return connection->failures ? UNUSABLE : SETTING_UP;
     if (connection->role == KM_ROLE_BOOTSTRAP && !bootstrap) return UNUSABLE;
     *score = connection->retry_at <= now ? connection->attempted_at : connection->retry_at;
     return connection->retry_at <= now ? CAN_CONNECT : BACKING_OFF;

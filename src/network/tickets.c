@@ -33,9 +33,11 @@ static void leave_queue(km_ticket *ticket) {
     ticket->queue = NULL;
 }
 
-void km_ticket_free(km_ticket *ticket) {
-    if (ticket->queue) leave_queue(ticket);
+bool km_ticket_free(km_ticket *ticket) {
+    bool queued = ticket->queue != NULL;
+    if (queued) leave_queue(ticket);
     free(ticket);
+    return queued;
 }
 
 static km_ticket *first(const km_queue *queue) {

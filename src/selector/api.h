@@ -10,7 +10,7 @@ typedef struct km_loop km_loop;
 
 typedef enum km_event_type {
     KM_EVENT_NONE,     /* its target has gone */
-    KM_EVENT_ALARM,    /* an alarm is due */
+    KM_EVENT_ALARM,    /* an alarm has been due for `seconds` */
     KM_EVENT_READABLE, /* a watched descriptor has input */
     KM_EVENT_SIGNAL,   /* code: the signal */
     KM_EVENT_ACCEPT,   /* a listener has a peer waiting */
@@ -53,6 +53,9 @@ KM_API km_loop *km_loop_new(void);
 /* Writes what is queued and reads what has come. With `block`, first waits until there is
  * something to do. */
 KM_API void km_loop_run(km_loop *loop, bool block);
+
+/* Only writes what is queued. */
+KM_API void km_loop_flush(km_loop *loop);
 
 /* The next event, or NULL. Results of I/O come first, then grants, then whatever has timed out,
  * so a reply that has arrived always beats its deadline. Valid until the next call. */

@@ -151,7 +151,7 @@ void km_loop_poll(km_loop *loop) {
     run_ev(loop, EVRUN_NOWAIT);
 }
 
-static void flush(km_loop *loop) {
+void km_loop_flush(km_loop *loop) {
     while (!km_list_empty(&loop->writers)) {
         km_job *job = KM_CONTAINER(km_list_shift(&loop->writers), km_job, link);
         job->run(job, loop->now);
@@ -159,13 +159,19 @@ static void flush(km_loop *loop) {
 }
 
 bool km_loop_settle(km_loop *loop) {
-    for (flush(loop); loop->watchers_changed; flush(loop)) km_loop_poll(loop);
+    km_loop_flush(loop);
+    /* Deadlines are judged by the time of the last poll, which must therefore be recent. */
+    for (bool stale = km_now() - loop->now > 0.01; stale || loop->watchers_changed; stale = false) {
+        km_loop_poll(loop);
+        km_loop_flush(loop);
+    }
+    if (km_loop_has_work(loop)) return true;
     arm_timer(loop);
-    return km_loop_has_work(loop);
+    return false;
 }
 
 void km_loop_run(km_loop *loop, bool block) {
-    flush(loop);
+    km_loop_flush(loop);
     if (!block || km_loop_has_work(loop)) {
         km_loop_poll(loop);
     } else if (loop->replies_expected) {

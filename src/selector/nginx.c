@@ -19,7 +19,7 @@ static void on_ready(void *event) {
 
 const char *km_nginx_attach(km_loop *loop, void *semaphore) {
     /* A second Lua state in one worker: lua_code_cache is off, or both http and stream use us. */
-    if (worker.loop) return "another Lua state in this worker already uses kafmoon";
+    if (worker.loop) return "another Lua state in this worker uses kafmoon; is lua_code_cache off?";
     void **cycle = dlsym(RTLD_DEFAULT, "ngx_cycle");
     intptr_t (*add_event)(void *cycle, int fd, intptr_t events, void (*handler)(void *)) =
         dlsym(RTLD_DEFAULT, "ngx_add_channel_event");
