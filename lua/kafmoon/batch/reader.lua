@@ -107,18 +107,18 @@ function Reader:next()
   local status = native.km_reader_next(self.state, produced)
   if status == native.KM_READ_END then return nil end
   if status ~= native.KM_READ_OK then return nil, self:failure(status) end
-  ---@type any
-  local segment = ffi.gc(produced[0], native.km_segment_free)
-  collector.charge(segment.own_memory)
-  return {
-    native = segment,
-    records = segment.records + 0,
-    data = segment.data,
-    count = segment.count,
+  local pointer = produced[0]
+  local segment = {
+    native = pointer,
+    records = pointer.records + 0,
+    data = pointer.data,
+    count = pointer.count,
     topic = self.source.topic,
     partition = self.source.partition,
     anchor = self.anchor,
   }
+  collector.watch(segment)
+  return segment
 end
 
 return Reader
