@@ -106,6 +106,7 @@ local function message(api, part, version)
     part = part,
     version = version,
     fields = api[part],
+    class = api.name .. (part == "request" and "RequestData" or "ResponseData"),
     name = ("%s %s v%d"):format(api.name, part, version),
     encode = function(body)
       local out = buffer.new()

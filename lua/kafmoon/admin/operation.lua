@@ -47,14 +47,10 @@ function Operation.new(client, options)
   err = err or runtime.cannot_wait()
   if err then return nil, err end
   local settings = client.options
-  local delay = retry.exponential {
+  local backoff = retry.exponential {
     base = settings.retry_backoff_ms / 1000,
     max = settings.retry_backoff_max_ms / 1000,
   }
-  local function backoff(failure)
-    local safe = failure.idempotent or not failure.error.maybe_applied
-    if safe and failure.error.retriable then return delay(failure) end
-  end
   local deadline = runtime.deadline(options.timeout, settings.default_api_timeout_ms / 1000)
   return setmetatable(
     { client = client, core = core, deadline = deadline, policy = options.retry or backoff },

@@ -96,8 +96,9 @@ end
 ---Runs the later interceptors and the normal handler, and gives their response.
 ---@return table
 function Context:handle()
-  local position, response = self.position, nil
+  local position = self.position
   local interceptor = self:next_interceptor()
+  local response
   if interceptor then
     self.response = nil
     response = interceptor.fn(self.request, self)
@@ -155,7 +156,7 @@ local function lose_last_byte(reply)
 end
 
 ---Changes the reply's bytes, which begin with their length. By default the body is cut short.
----@param change? string|fun(reply: string): string the bytes to send, or a function that may not wait
+---@param change? string|fun(reply: string): string a function may not wait
 function Context:corrupt(change)
   if type(change) == "string" then
     self.rewrite = function()

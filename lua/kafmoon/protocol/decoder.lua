@@ -12,7 +12,7 @@ local uuid = require "kafmoon.protocol.uuid"
 
 local decoder = {}
 
----@alias kafmoon.Decoder fun(input: ffi.cdata*|string, length: integer, views: boolean?): table?, any
+---@alias kafmoon.Decoder fun(input: ffi.cdata*|string, size: integer, views: boolean?): table?, any
 
 ---@class kafmoon.DecoderOptions
 ---@field keep_nulls? boolean give kafka.null where nil would encode back as something else
