@@ -43,7 +43,9 @@ local function time_produce()
   local result = { index = 3, base_offset = 123456789, log_start_offset = 0 }
   local response = { responses = { { topic_id = TOPIC_ID, partition_responses = { result } } } }
   local decode = best_time(200000, decoding(api, response))
-  print(("  Produce, one partition: encode %.0f ns, decode %.0f ns"):format(encode * 1e9, decode * 1e9))
+  print(
+    ("  Produce, one partition: encode %.0f ns, decode %.0f ns"):format(encode * 1e9, decode * 1e9)
+  )
 end
 
 local function time_metadata(count)

@@ -75,7 +75,12 @@ describe("the codec, against Kafka's own", function()
   it("agrees on the bytes and values of every version of every message", function()
     local all = messages.all()
     assert.is_true(#all > 600)
-    for _, name in ipairs { "ConsumerProtocolSubscription", "ConsumerProtocolAssignment", "RequestHeader", "ResponseHeader" } do
+    for _, name in ipairs {
+      "ConsumerProtocolSubscription",
+      "ConsumerProtocolAssignment",
+      "RequestHeader",
+      "ResponseHeader",
+    } do
       local struct = protocol.struct(name)
       for version = struct.min_version, struct.max_version do
         all[#all + 1] = {

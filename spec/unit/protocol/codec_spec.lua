@@ -16,7 +16,10 @@ describe("the protocol", function()
   it("finds an API by name or key", function()
     local api = protocol.api("InitProducerId")
     assert.equal(api, protocol.api(22))
-    assert.same({ 0, 5, 6, 2 }, { api.min_version, api.max_version, api.max_unstable_version, api.flexible_from })
+    assert.same(
+      { 0, 5, 6, 2 },
+      { api.min_version, api.max_version, api.max_unstable_version, api.flexible_from }
+    )
     assert.equal(math.huge, protocol.api("SaslHandshake").flexible_from)
     assert.is_nil(protocol.api("Nothing"))
     assert.is_nil(protocol.api(4))
@@ -40,7 +43,12 @@ describe("the codec", function()
     local old = as_received("Produce", 3, { responses = { topic } }).responses[1]
     assert.same({ "a", protocol.ZERO_UUID }, { old.name, old.topic_id })
     assert.same({
-      index = 1, error_code = 0, base_offset = 0, log_append_time_ms = -1, log_start_offset = -1, record_errors = {},
+      index = 1,
+      error_code = 0,
+      base_offset = 0,
+      log_append_time_ms = -1,
+      log_start_offset = -1,
+      record_errors = {},
     }, old.partition_responses[1])
     local new = as_received("Produce", 13, { responses = { topic } }).responses[1]
     assert.same({ "", TOPIC_ID }, { new.name, new.topic_id })
@@ -85,7 +93,11 @@ describe("the codec", function()
     local rest = out:tostring()
     assert.equal(
       messages.one("Produce", "request", 9).encode(request(one, two)),
-      rest:sub(1, splices[1]) .. one .. rest:sub(splices[1] + 1, splices[3]) .. two .. rest:sub(splices[3] + 1)
+      rest:sub(1, splices[1])
+        .. one
+        .. rest:sub(splices[1] + 1, splices[3])
+        .. two
+        .. rest:sub(splices[3] + 1)
     )
   end)
 
@@ -95,7 +107,8 @@ describe("the codec", function()
     for i, bytes in ipairs(records) do
       partitions[i] = { partition_index = i, records = bytes }
     end
-    local response, reply = as_received("Fetch", 16, { responses = { { partitions = partitions } } }, true)
+    local response, reply =
+      as_received("Fetch", 16, { responses = { { partitions = partitions } } }, true)
     local start, read = ffi.cast("const uint8_t *", reply), response.responses[1].partitions
     for i, bytes in ipairs(records) do
       local view = read[i].records

@@ -10,7 +10,11 @@ ffi.cdef [[
 -- Input is placed against an unreadable page, so that reading past its end crashes.
 local ROOM = 2 ^ 20
 local READ_WRITE, PRIVATE_ANONYMOUS = 3, 0x22
-local fence = ROOM + ffi.cast("uint8_t *", ffi.C.malformed_spec_map(nil, 2 * ROOM, READ_WRITE, PRIVATE_ANONYMOUS, -1, 0))
+local fence = ROOM
+  + ffi.cast(
+    "uint8_t *",
+    ffi.C.malformed_spec_map(nil, 2 * ROOM, READ_WRITE, PRIVATE_ANONYMOUS, -1, 0)
+  )
 assert(ffi.C.malformed_spec_protect(fence, ROOM, 0) == 0)
 
 local function decode_fenced(message, bytes, length)
@@ -20,8 +24,17 @@ end
 
 local function mutate(bytes, random)
   local at = random(1, #bytes)
-  local replacements = { string.char(random(0, 255)), "", "\255\255\255\255", "\127\255\255\255", "\255\255\255\255\7", "\0" }
-  return bytes:sub(1, at - 1) .. replacements[random(1, #replacements)] .. bytes:sub(at + random(0, 4))
+  local replacements = {
+    string.char(random(0, 255)),
+    "",
+    "\255\255\255\255",
+    "\127\255\255\255",
+    "\255\255\255\255\7",
+    "\0",
+  }
+  return bytes:sub(1, at - 1)
+    .. replacements[random(1, #replacements)]
+    .. bytes:sub(at + random(0, 4))
 end
 
 describe("a malformed message", function()
@@ -71,9 +84,18 @@ describe("a malformed message", function()
     local function problem(name, version, bytes)
       return (select(2, protocol.api(name):decode_response(version, bytes, #bytes)))
     end
-    assert.equal("Metadata response v0 has a null brokers", problem("Metadata", 0, "\255\255\255\255"))
-    assert.equal("Metadata response v0 is cut short at host", problem("Metadata", 0, "\0\0\0\1\0\0\0\1\0\9ab"))
+    assert.equal(
+      "Metadata response v0 has a null brokers",
+      problem("Metadata", 0, "\255\255\255\255")
+    )
+    assert.equal(
+      "Metadata response v0 is cut short at host",
+      problem("Metadata", 0, "\0\0\0\1\0\0\0\1\0\9ab")
+    )
     assert.matches("bad varint at brokers", problem("Metadata", 12, "\0\0\0\0" .. ("\255"):rep(9)))
-    assert.matches("wrong size for zk_migration_ready", problem("ApiVersions", 3, "\0\0\1\0\0\0\0\1\3\2\1\1"))
+    assert.matches(
+      "wrong size for zk_migration_ready",
+      problem("ApiVersions", 3, "\0\0\1\0\0\0\0\1\3\2\1\1")
+    )
   end)
 end)

@@ -39,7 +39,8 @@ describe("a request's version range", function()
     local random = messages.random(4)
     for _, message in ipairs(messages.all()) do
       if message.part == "request" and message.version <= message.api.max_version then
-        local low, high = message.api:version_range(messages.body(message.fields, message.version, random))
+        local low, high =
+          message.api:version_range(messages.body(message.fields, message.version, random))
         assert(low <= message.version and message.version <= high, message.name)
       end
     end
@@ -55,7 +56,10 @@ end)
 
 describe("a wrong request", function()
   it("gets the path to an unknown field, and a suggestion", function()
-    assert.equal('Metadata request has no field "topic"; did you mean "topics"?', complaint("Metadata", { topic = {} }))
+    assert.equal(
+      'Metadata request has no field "topic"; did you mean "topics"?',
+      complaint("Metadata", { topic = {} })
+    )
     assert.equal(
       'Fetch field topics[1].partitions[2] has no field "fetchOffset"; did you mean "fetch_offset"?',
       complaint("Fetch", { topics = { { partitions = { {}, { fetchOffset = 1 } } } } })
@@ -64,19 +68,34 @@ describe("a wrong request", function()
 
   it("gets the type that a field needs", function()
     assert.equal('Metadata request must be a table, not "a"', complaint("Metadata", "a"))
-    assert.equal('Metadata field topics[1] must be a table, not "a"', complaint("Metadata", { topics = { "a" } }))
-    assert.matches("topics must be a list, not a table", complaint("Metadata", { topics = { name = "a" } }))
+    assert.equal(
+      'Metadata field topics[1] must be a table, not "a"',
+      complaint("Metadata", { topics = { "a" } })
+    )
+    assert.matches(
+      "topics must be a list, not a table",
+      complaint("Metadata", { topics = { name = "a" } })
+    )
     assert.matches("topics must be a list", complaint("Metadata", { topics = { {}, nil, {} } }))
     assert.matches("topics must be a list, not null", complaint("Fetch", { topics = null }))
-    assert.matches("group_id must be a string, not null", complaint("Heartbeat", { group_id = null }))
-    assert.matches("must be a boolean, not 1", complaint("Metadata", { allow_auto_topic_creation = 1 }))
+    assert.matches(
+      "group_id must be a string, not null",
+      complaint("Heartbeat", { group_id = null })
+    )
+    assert.matches(
+      "must be a boolean, not 1",
+      complaint("Metadata", { allow_auto_topic_creation = 1 })
+    )
     assert.matches("must be a uuid", complaint("Fetch", { topics = { { topic_id = "orders" } } }))
     local chain = { partition_data = { { records = { chain = 1, size = 1 } } } }
     assert.matches("records must be a string", complaint("Produce", { topic_data = { chain } }))
   end)
 
   it("gets the range of an integer", function()
-    assert.equal("Produce field acks must be an integer from -32768 to 32767, not 32768", complaint("Produce", { acks = 32768 }))
+    assert.equal(
+      "Produce field acks must be an integer from -32768 to 32767, not 32768",
+      complaint("Produce", { acks = 32768 })
+    )
     for _, value in ipairs { 0.5, 0 / 0, math.huge, "1", 2 ^ 63, ffi.new("uint64_t", 1) } do
       assert.matches("must be an integer", complaint("InitProducerId", { producer_id = value }))
     end
@@ -85,6 +104,9 @@ describe("a wrong request", function()
 
   it("gets the limit of a string", function()
     assert.same({ 0, 4 }, range("Heartbeat", { group_id = ("g"):rep(32767) }))
-    assert.matches("at most 32767 bytes, not 32768 bytes", complaint("Heartbeat", { group_id = ("g"):rep(32768) }))
+    assert.matches(
+      "at most 32767 bytes, not 32768 bytes",
+      complaint("Heartbeat", { group_id = ("g"):rep(32768) })
+    )
   end)
 end)
