@@ -15,12 +15,14 @@ local QUICK_START = {
 
 local java = {}
 
-local jars
+local folders = {}
 
-function java.jars()
-  jars = jars
-    or process.output({ files.root .. "/tools/kafka/jars" }, { timeout = 900 }):match "[^\n]+"
-  return jars
+-- Without a version, the current release.
+function java.jars(version)
+  version = version or ""
+  local argv = { files.root .. "/tools/kafka/jars", version }
+  folders[version] = folders[version] or process.output(argv, { timeout = 900 }):match "[^\n]+"
+  return folders[version]
 end
 
 -- Returns the folder of the compiled classes.
@@ -35,10 +37,10 @@ local function compile(source, class)
   return classes
 end
 
--- Takes `class` and `arguments`, and optionally `sources` (spec/java), `flags` for the JVM, and
--- `full_jit` for a JVM whose speed is measured.
+-- Takes `class` and `arguments`, and optionally `sources` (spec/java), `flags` for the JVM,
+-- Kafka's `version`, and `full_jit` for a JVM whose speed is measured.
 function java.command(program)
-  local class_path = java.jars() .. "/*"
+  local class_path = java.jars(program.version) .. "/*"
   local source = ("%s/%s/%s.java"):format(files.root, program.sources or "spec/java", program.class)
   if path.exists(source) then class_path = class_path .. ":" .. compile(source, program.class) end
   local argv = List { "java", "-XX:-UsePerfData", "-XX:-PrintWarnings", "-Dfile.encoding=UTF-8" }

@@ -17,4 +17,24 @@ function real.shared_three()
   return three
 end
 
+local function rank(release)
+  local major, minor = release:match "^(%d+)%.(%d+)"
+  return assert(major, "not a Kafka release: " .. release) * 1000 + minor
+end
+
+-- Whether this run's brokers, and the API versions that it allows, are at least as new as `release`.
+function real.has(release)
+  for _, setting in ipairs { "KAFKA_VERSION", "KAFKA_APIS" } do
+    if os.getenv(setting) and rank(os.getenv(setting)) < rank(release) then return false end
+  end
+  return true
+end
+
+-- Called inside a spec, skips it on a Kafka older than the release that brought the feature.
+function real.needs(release, feature)
+  if not real.has(release) then
+    getfenv(2).pending(("%s needs Kafka %s"):format(feature, release))
+  end
+end
+
 return real

@@ -2,8 +2,8 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 
 test:
 	@tools/setup/packages build unit kafka nginx rocks
-	@tools/kafka/jars >/dev/null
-	@tools/spec $(SPECS)
+	@tools/kafka/jars $(KAFKA_VERSION) >/dev/null
+	@tools/spec $(or $(SPECS),$(if $(KAFKA_VERSION)$(KAFKA_APIS),spec/kafka))
 
 test-unit:
 	@tools/setup/packages build unit

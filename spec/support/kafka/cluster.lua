@@ -14,6 +14,7 @@ local tablex = require "pl.tablex"
 
 local CONTROLLER_ID = 100
 local PATIENCE = 180
+local VERSION = os.getenv "KAFKA_VERSION"
 
 local Cluster = {}
 Cluster.__index = Cluster
@@ -35,7 +36,8 @@ end
 local function format(cluster)
   local arguments = List { "format", "-t", cluster.id, "-c", cluster.controller.configuration }
   arguments:extend(cluster.settings.format_arguments or {})
-  process.output(process.java("kafka.tools.StorageTool", unpack(arguments)), { timeout = PATIENCE })
+  local tool = { class = "kafka.tools.StorageTool", arguments = arguments, version = VERSION }
+  process.output(java.command(tool), { timeout = PATIENCE })
   -- This is all that a plain broker needs from the tool, and it saves starting a JVM for each.
   for _, node in ipairs(cluster.nodes) do
     if node ~= cluster.controller then
@@ -59,6 +61,7 @@ local function spawn(cluster, node)
   }
   local argv = java.command {
     class = "kafka.Kafka",
+    version = VERSION,
     arguments = { node.configuration },
     flags = flags:extend(settings.java_flags or {}),
     full_jit = settings.full_jit,
