@@ -78,7 +78,8 @@ static int accepted(km_accumulator *accumulator, const km_batch *batch, const km
     accumulator->last_timestamp = (double)record->timestamp;
     accumulator->process->undelivered++;
     accumulator->bytes_since_take += length;
-    accumulator->bytes_since_turn += batch->partition == KM_STAGED ? STAGED_WEIGHT * length : length;
+    accumulator->bytes_since_turn +=
+        batch->partition == KM_STAGED ? STAGED_WEIGHT * length : length;
     return accumulator->bytes_since_take >= accumulator->request_limit ? KM_APPEND_DUE : 0;
 }
 

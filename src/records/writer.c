@@ -23,8 +23,8 @@ static inline uint8_t *put_field(uint8_t *to, const char *bytes, int32_t length)
     return length > 0 ? mempcpy(to, bytes, (size_t)length) : to;
 }
 
-static inline uint8_t *put_record_start(uint8_t *to, const km_writer *writer, const km_new_record *record,
-                                  size_t length) {
+static inline uint8_t *put_record_start(uint8_t *to, const km_writer *writer,
+                                        const km_new_record *record, size_t length) {
     int64_t delay = record->timestamp - writer->base_timestamp;
     int32_t index = writer->count;
     to = put_varint(to, (int64_t)length);

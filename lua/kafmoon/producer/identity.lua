@@ -1,0 +1,98 @@
+-- The producer id and epoch of a producer without transactions.
+local errors = require "kafmoon.errors"
+local runtime = require "kafmoon.runtime"
+
+local LAST_EPOCH = 32767
+
+---@class kafmoon.Identity
+---@field id number|ffi.cdata*
+---@field epoch integer
+
+---What the sender asks before it sends. Transactions answer in their own way.
+---@class kafmoon.Identities
+---@field admits fun(self, partition: kafmoon.Partition): boolean if not, it is scheduled later
+---@field renewal fun(self, partition: kafmoon.Partition): kafmoon.Identity? to restart under
+---@field prepare fun(self) records are on their way
+---@field last_error? kafmoon.Error why partitions are not admitted
+
+---@class kafmoon.ProducerIds: kafmoon.Identities
+---@field engine kafmoon.ProducerEngine
+---@field current? kafmoon.Identity
+---@field waiting table<kafmoon.Partition, true>
+---@field asking boolean
+local ProducerIds = {}
+ProducerIds.__index = ProducerIds
+
+local ANONYMOUS = { id = -1, epoch = -1 }
+
+---@param engine kafmoon.ProducerEngine
+---@return kafmoon.ProducerIds
+function ProducerIds.new(engine)
+  local current = not engine.options.enable_idempotence and ANONYMOUS or nil
+  return setmetatable({ engine = engine, current = current, waiting = {} }, ProducerIds)
+end
+
+local REQUEST = { transaction_timeout_ms = 2 ^ 31 - 1 }
+local HOW = { check = true, fail_fast = true }
+
+---@param self kafmoon.ProducerIds
+local function acquire(self)
+  local engine, attempt = self.engine, 0
+  repeat
+    local response, err = engine.core:request("InitProducerId", REQUEST, HOW)
+    if engine.closed then return end
+    self.last_error = err
+    if response then
+      self.current = { id = response.producer_id, epoch = response.producer_epoch }
+    elseif err.fatal or not err.retriable then
+      engine:fail_unsent(errors.with(err, { maybe_applied = false }))
+    else
+      attempt = attempt + 1
+      runtime.sleep_until(runtime.now() + engine.backoff { attempt = attempt })
+    end
+  until self.current or not engine:has_records()
+  self.asking = false
+  local waiting = self.waiting
+  self.waiting = {}
+  for partition in pairs(waiting) do
+    engine.sender:schedule(partition)
+  end
+end
+
+function ProducerIds:prepare()
+  if self.current or self.asking then return end
+  self.asking = true
+  runtime.workflow("producer id", acquire, self)
+end
+
+---@param partition kafmoon.Partition
+---@return boolean
+function ProducerIds:admits(partition)
+  local current = self.current
+  if current and current.epoch == LAST_EPOCH and partition:must_restart() then
+    self.current, current = nil, nil
+  end
+  if current then return true end
+  self.waiting[partition] = true
+  self:prepare()
+  return false
+end
+
+---Makes sure that the current identity is new to every partition. Brokers keep an epoch for each
+---partition, so those that are sound simply stay on the one that they have.
+function ProducerIds:bump()
+  local current = self.current
+  if current and current ~= ANONYMOUS and current.epoch < LAST_EPOCH then
+    self.current = { id = current.id, epoch = current.epoch + 1 }
+  end
+end
+
+---@param partition kafmoon.Partition admitted, with nothing in flight
+---@return kafmoon.Identity?
+function ProducerIds:renewal(partition)
+  if not partition:must_restart() then return nil end
+  if partition.identity == self.current then self:bump() end
+  return self.current
+end
+
+return ProducerIds

@@ -1,0 +1,170 @@
+-- The way of one record into the accumulator. `put` is all that most records see of Lua.
+local Topics = require "kafmoon.producer.topics"
+local bit = require "bit"
+local errors = require "kafmoon.errors"
+local fields = require "kafmoon.batch.fields"
+local misuse = require "kafmoon.misuse"
+local native = require "kafmoon.native"
+local notes = require "kafmoon.producer.notes"
+local partitioner = require "kafmoon.producer.partitioner"
+local runtime = require "kafmoon.runtime"
+
+local append, measure, band = native.km_topic_append, fields.measure, bit.band
+local ANY, DUE, TURN = native.KM_ANY_PARTITION, native.KM_APPEND_DUE, native.KM_APPEND_TURN
+local FULL, TOO_LARGE = native.KM_APPEND_FULL, native.KM_APPEND_TOO_LARGE
+local NO_MEMORY, NO_TOPIC, REFUSED = native.KM_APPEND_NO_MEMORY, -100, -101
+
+local intake = {}
+
+---What may come with a key and a value.
+---@class kafmoon.Extras
+---@field headers? kafmoon.Headers
+---@field partition? integer
+---@field timestamp_ms? number
+
+local NO_EXTRAS = {}
+intake.NO_EXTRAS = NO_EXTRAS
+
+---Tries once.
+---@param session kafmoon.ProducerSession
+---@param topic kafmoon.ProducerTopic
+---@param key any
+---@param value any
+---@param extras kafmoon.Extras
+---@param note? kafmoon.Note
+---@return integer status negative if the record was not accepted
+---@return kafmoon.Error?
+local function put(session, topic, key, value, extras, note)
+  local key_bytes, key_length = measure("key", key)
+  local value_bytes, value_length = measure("value", value)
+  local partition, timestamp, headers = extras.partition, extras.timestamp_ms, extras.headers
+  if partition then
+    fields.check_whole("partition", partition, 2 ^ 31 - 1)
+    if partition >= topic.count then note = note or {} end
+    if note then note.partition = partition end
+  elseif session.partitioner and topic.count > 0 then
+    local err
+    partition, err = partitioner.ask(session.partitioner, key_bytes, topic)
+    if err then return REFUSED, err end
+  end
+
+  local status = append(
+    topic.native,
+    key_bytes,
+    key_length,
+    value_bytes,
+    value_length,
+    headers and fields.headers(headers),
+    partition or ANY,
+    timestamp and fields.timestamp(timestamp) or -1
+  )
+  if status < 0 then return status end
+  local engine = topic.engine
+  if note then
+    note.timestamp_ms = engine.accumulator.last_timestamp
+    notes.attach(engine.notes, engine.accumulator, note)
+  end
+  if not engine.owner then
+    session.pending = session.pending + 1
+    notes.attach(engine.owners, engine.accumulator, session)
+  end
+  return status
+end
+intake.put = put
+
+---Does what the accumulator asked for when it accepted a record.
+---@param engine kafmoon.ProducerEngine
+---@param status integer
+function intake.attend(engine, status)
+  if band(status, DUE) ~= 0 then
+    engine:hurry()
+  else
+    engine:start_lingering()
+  end
+  if band(status, TURN) ~= 0 then runtime.breathe() end
+end
+
+---@param session kafmoon.ProducerSession
+---@param name string
+---@return kafmoon.ProducerTopic?
+---@return kafmoon.Error?
+local function open_topic(session, name)
+  local engine, err = session:open_engine()
+  if not engine then return nil, err end
+  err = engine.transactions and engine.transactions:refusal()
+  local topics = engine.topics
+  if not err and not topics.by_name[name] then
+    err = Topics.check_name(name)
+    if not err then topics:add(name) end
+  end
+  if err then return nil, err end
+  session:set_open(true)
+  return topics.by_name[name]
+end
+
+---@param engine kafmoon.ProducerEngine
+---@param name string
+---@param key any
+---@param value any
+---@return kafmoon.Error
+local function too_large(engine, name, key, value)
+  local size = (type(key) == "string" and #key or 0) + (type(value) == "string" and #value or 0)
+  local options = engine.options
+  local message = "a record for %s with %d bytes of key and value does not fit, with its headers "
+    .. "and framing, in max_request_size (%d) and buffer_memory (%d)"
+  message = message:format(name, size, options.max_request_size, options.buffer_memory)
+  return errors.new("MESSAGE_TOO_LARGE", message, { topic = name })
+end
+
+---@param engine kafmoon.ProducerEngine
+---@param name string
+---@param deadline number
+---@return kafmoon.Error? err unless it is worth trying again
+local function await_room(engine, name, deadline)
+  engine:hurry()
+  local may_wait = not runtime.cannot_wait()
+  if may_wait and runtime.now() < deadline then
+    if engine.progress:wait(deadline) then return nil end
+  else
+    runtime.breathe() -- a loop that never waits must still let the buffer drain
+  end
+  local stage, cause = engine:obstacle()
+  local message = "buffer_memory (%d bytes) is full%s, while %s"
+  local why = may_wait and "" or " and this context cannot wait"
+  message = message:format(engine.options.buffer_memory, why, stage)
+  return errors.new("BUFFER_FULL", message, { cause = cause, topic = name })
+end
+
+---Does whatever it takes: starts the engine, adds the topic, waits for room.
+---@param session kafmoon.ProducerSession
+---@param name string
+---@param key any
+---@param value any
+---@param extras kafmoon.Extras
+---@param note? kafmoon.Note
+---@param deadline number for room, if that is sooner than max_block_ms
+---@return integer? status
+---@return kafmoon.Error?
+function intake.insist(session, name, key, value, extras, note, deadline)
+  misuse.check("topic", name, "string")
+  deadline = math.min(deadline, runtime.now() + session.options.max_block_ms / 1000)
+  local status, err = NO_TOPIC, nil
+  while status < 0 and not err do
+    local topic
+    topic, err = runtime.shield(open_topic, session, name)
+    if topic then
+      status, err = put(session, topic, key, value, extras, note)
+    end
+    if err or status >= 0 then break end
+    if status == FULL then err = await_room(topic.engine, name, deadline) end
+    if status == TOO_LARGE then err = too_large(topic.engine, name, key, value) end
+    if status == NO_MEMORY then
+      err = errors.new("SYSTEM_ERROR", "not enough memory for a record")
+    end
+  end
+  if not err then return status end
+  local engine = session:own_engine()
+  return nil, engine and engine.transactions and engine.transactions:call_failed(err) or err
+end
+
+return intake

@@ -1,0 +1,84 @@
+-- kafka.shared_producer: one producer for each name, found again cheaply on every request.
+local Producer = require "kafmoon.producer"
+local misuse = require "kafmoon.misuse"
+local options = require "kafmoon.options"
+
+local shared = {}
+
+---@class kafmoon.SharedProducer
+---@field given table a copy of the options that it was made with
+---@field producer kafmoon.Producer
+
+---@type table<string, kafmoon.SharedProducer>
+local by_name = {}
+
+---@param value any
+---@return any
+local function copy(value)
+  if type(value) ~= "table" or getmetatable(value) then return value end
+  local result = {}
+  for key, item in pairs(value) do
+    result[key] = copy(item)
+  end
+  return result
+end
+
+---Any two functions count as equal, since a handler makes new closures for each request.
+---@param old table
+---@param new table
+---@return boolean
+local function same(old, new)
+  local unmatched = 0
+  for key, value in next, new do
+    local before = old[key]
+    if before ~= value then
+      local kind = type(value)
+      if kind ~= type(before) then return false end
+      if kind ~= "function" and not (kind == "table" and same(before, value)) then return false end
+    end
+    unmatched = unmatched + 1
+  end
+  for _ in next, old do
+    unmatched = unmatched - 1
+  end
+  return unmatched == 0
+end
+
+---@param name string
+---@param given table
+---@return kafmoon.SharedProducer
+local function create(name, given)
+  local for_client = options.check("client", given)
+  local for_producer = { retry = for_client.retry }
+  for_client.retry = nil
+  local producer = Producer.new(require("kafmoon.client").new(for_client), for_producer)
+  -- Other requests hold it too, so no one of them may end it.
+  producer.close = producer.flush
+  local entry = { given = copy(given), producer = producer }
+  function producer.session.on_idle()
+    if by_name[name] == entry then by_name[name] = nil end
+  end
+  return entry
+end
+
+---@param name string
+---@param given table client and producer options
+---@return kafmoon.Producer
+function shared.get(name, given)
+  local entry = by_name[name]
+  if entry and type(given) == "table" and same(entry.given, given) then
+    local session = entry.producer.session
+    if session.on_error then session.on_error = given.on_error or given["on.error"] end
+    if session.partitioner then session.partitioner = given.partitioner end
+    return entry.producer
+  end
+  misuse.check("the name of a shared producer", name, "string")
+  misuse.check("options", given, "table")
+  by_name[name] = create(name, given)
+  -- The old one sends what it has now, and closes once no request holds it.
+  local engine = entry and entry.producer.session:own_engine()
+  if engine then engine:hurry() end
+  return by_name[name].producer
+end
+
+return shared
