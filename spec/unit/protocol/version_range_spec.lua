@@ -48,7 +48,8 @@ describe("a request's version range", function()
 
   it("names the two fields that no version has together", function()
     assert.equal(
-      "no version of FindCoordinator fits: coordinator_keys needs v4 or later, and key needs v3 or earlier",
+      "no version of FindCoordinator fits: coordinator_keys needs v4 or later,"
+        .. " and key needs v3 or earlier",
       complaint("FindCoordinator", { key = "a", coordinator_keys = { "a" } })
     )
   end)
@@ -61,7 +62,8 @@ describe("a wrong request", function()
       complaint("Metadata", { topic = {} })
     )
     assert.equal(
-      'Fetch field topics[1].partitions[2] has no field "fetchOffset"; did you mean "fetch_offset"?',
+      'Fetch field topics[1].partitions[2] has no field "fetchOffset";'
+        .. ' did you mean "fetch_offset"?',
       complaint("Fetch", { topics = { { partitions = { {}, { fetchOffset = 1 } } } } })
     )
   end)
