@@ -118,7 +118,8 @@ static enum km_read_status read_marker(km_reader *reader, const km_batch_view *b
         marker.key_length < (int32_t)(2 * sizeof(int16_t)))
         return fail(reader, KM_READ_CORRUPT, "holds a malformed transaction marker");
     if (km_load16(batch->records + marker.key_at + sizeof(int16_t)) == ABORT_MARKER)
-        for (km_aborted_transaction *open; (open = find_aborted(reader, batch));) open->ended = true;
+        for (km_aborted_transaction *open; (open = find_aborted(reader, batch));)
+            open->ended = true;
     return KM_READ_OK;
 }
 
