@@ -3,7 +3,7 @@
 ---@class bench.Sample
 ---@field records number
 ---@field wall_s number
----@field cpu_s number
+---@field cpu_s? number
 ---@field rss_kb? number
 ---@field p50_us? number
 ---@field p99_us? number

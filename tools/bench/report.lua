@@ -102,7 +102,7 @@ end
 local function geometric_mean(rows, results)
   local sum, count = 0, 0
   for _, entry in ipairs(report.ratios(rows, results)) do
-    if entry.row.metric == "per_cpu" then
+    if entry.row.metric == "per_cpu" and not entry.row.unit then
       sum, count = sum + math.log(entry.ratio), count + 1
     end
   end

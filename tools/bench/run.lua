@@ -6,6 +6,7 @@ local chart = require "tools.bench.chart"
 local files = require "spec.support.files"
 local metrics = require "tools.bench.metrics"
 local path = require "pl.path"
+local process = require "spec.support.process"
 local report = require "tools.bench.report"
 local stringx = require "pl.stringx"
 local tablex = require "pl.tablex"
@@ -38,40 +39,55 @@ local utils = require "pl.utils"
 
 local OUTPUT = files.build .. "/bench"
 local SAVED = OUTPUT .. "/results.json"
+local SAMPLE_SECONDS = { headline = 1, wide = 0.4 }
 
 local parser = argparse "make bench"
 parser:option "--rows"
 parser:option("--clients", nil, "")
-parser:option("--seconds", nil, "1", tonumber)
+parser:option("--seconds", nil, nil, tonumber)
 parser:option("--repeats", nil, "3", tonumber)
 parser:flag "--publish"
 local settings = parser:parse()
 local started = os.time()
 
----@return bench.Row[]
+---@param row bench.Row
+---@return string
+local function set_of(row)
+  return row.headline and "headline" or "wide"
+end
+
+---@return bench.Row[] rows the headline ones first
 local function all_rows()
-  local rows, sources = {}, dir.getfiles(files.root .. "/tools/bench/rows", "*.lua")
+  local sets, sources =
+    { headline = {}, wide = {} }, dir.getfiles(files.root .. "/tools/bench/rows", "*.lua")
   table.sort(sources)
   for _, source in ipairs(sources) do
-    tablex.insertvalues(rows, dofile(source))
+    for _, row in ipairs(dofile(source)) do
+      table.insert(sets[set_of(row)], row)
+    end
   end
-  return rows
+  return tablex.insertvalues(sets.headline, sets.wide)
 end
 
 ---@param rows bench.Row[]
+---@param results bench.Results
 ---@return bench.Row[]
-local function select_rows(rows)
+local function select_rows(rows, results)
+  if settings.rows == "missing" then
+    return tablex.filter(rows, function(row)
+      return tablex.size(results[row.name] or {}) < #row.contenders
+    end)
+  end
   local chosen = {}
   for _, selector in ipairs(stringx.split(settings.rows, ",")) do
     local matching = tablex.filter(rows, function(row)
-      local set = row.headline and "headline" or "wide"
-      return selector == "all" or selector == set or dir.fnmatch(row.name, selector)
+      return selector == "all" or selector == set_of(row) or dir.fnmatch(row.name, selector)
     end)
     if #matching == 0 then
       local names = table.concat(tablex.imap(utils.string_lambda "|row| row.name", rows), "\n  ")
       utils.quit(
         2,
-        "No row matches %s. Give headline, wide, all, or names with * in them:\n  %s",
+        "No row matches %s. Give headline, wide, all, missing, or names with * in them:\n  %s",
         selector,
         names
       )
@@ -124,12 +140,17 @@ end
 ---@param cells table<string, bench.Cell> updated; a contender that fails loses its cell
 ---@return boolean succeeded
 local function measure(row, contenders, cells)
-  local session, samples, failed = row.open(row), {}, {}
+  local seconds, samples, failed = settings.seconds or SAMPLE_SECONDS[set_of(row)], {}, {}
+  local opened, session = pcall(row.open, row)
+  if not opened then
+    io.stderr:write(("%s FAILED: %s\n"):format(row.name, session))
+    return false
+  end
   for _ = 1, settings.repeats do
     for _, name in ipairs(contenders) do
       samples[name] = samples[name] or {}
       if not failed[name] then
-        local measured, sample = pcall(session.sample, name, settings.seconds)
+        local measured, sample = pcall(session.sample, name, seconds)
         table.insert(samples[name], sample)
         if not measured then
           failed[name] = true
@@ -145,6 +166,15 @@ local function measure(row, contenders, cells)
   return next(failed) == nil
 end
 
+---@return string
+local function machine()
+  return ("Measured on %s cores (%s) with %s.\n"):format(
+    process.output({ "nproc" }):match "%d+",
+    files.read("/proc/cpuinfo"):match "model name%s*: ([^\n]+)" or jit.arch,
+    jit.version
+  )
+end
+
 ---@param tables string
 ---@param drawing string
 local function publish(tables, drawing)
@@ -155,14 +185,18 @@ local function publish(tables, drawing)
   files.write(files.root .. "/docs/performance.svg", drawing)
 end
 
-if settings.seconds <= 0 or settings.repeats < 0 or settings.repeats % 1 ~= 0 then
+if (settings.seconds or 1) <= 0 or settings.repeats < 0 or settings.repeats % 1 ~= 0 then
   utils.quit(2, "SECONDS must be above 0, and REPEATS a whole number")
 end
-local rows = all_rows()
-local chosen, wanted, succeeded = select_rows(rows), select_contenders(rows), true
 dir.makepath(OUTPUT)
+-- A whole run starts afresh, so that `missing` can take it up where it stopped.
+if settings.rows == "all" and settings.clients == "" and settings.repeats > 0 then
+  os.remove(SAVED)
+end
 ---@type bench.Results
 local results = path.exists(SAVED) and cjson.decode(files.read(SAVED)) or {}
+local rows = all_rows()
+local chosen, wanted, succeeded = select_rows(rows, results), select_contenders(rows), true
 
 for _, row in ipairs(chosen) do
   local contenders = tablex.filter(row.contenders, function(name)
@@ -184,7 +218,8 @@ files.write(OUTPUT .. "/results.md", summary .. "\n" .. details)
 files.write(OUTPUT .. "/chart.svg", drawing)
 if settings.publish then
   publish(
-    ("%s\n<details>\n<summary>Every measurement</summary>\n\n%s\n</details>\n"):format(
+    ("%s\n%s\n<details>\n<summary>Every measurement</summary>\n\n%s\n</details>\n"):format(
+      machine(),
       summary,
       details
     ),

@@ -9,11 +9,11 @@ local real = require "spec.support.kafka"
 local shape = require "tools.bench.clients.shape"
 local tablex = require "pl.tablex"
 
-local PRELOADED_BYTES = 600e6
+local PRELOADED_BYTES = { consume = 600e6, join = 1 }
 
 ---@class bench.Broker
 ---@field arguments table<string, any> what a driver needs to reach it
----@field counts fun(): table<string, number> produced; from the sink also produced_bytes, fetched
+---@field counts fun(): table<string, number> `produced`, and from the sink what its main.c prints
 ---@field close fun()
 ---@field warm_ups? integer
 
@@ -45,10 +45,12 @@ function brokers.kafka(work)
     ["num.partitions"] = work.partitions,
     ["log.segment.bytes"] = 32 * 2 ^ 20,
     -- What the producers write goes at once, which bounds the disk that a row needs.
-    ["log.retention.bytes"] = work.mode == "consume" and -1 or 0,
+    ["log.retention.bytes"] = PRELOADED_BYTES[work.mode] and -1 or 0,
     ["log.retention.check.interval.ms"] = 1000,
     ["log.initial.task.delay.ms"] = 0,
     ["log.segment.delete.delay.ms"] = 0,
+    -- A transaction that follows another at once would be held back for 20 ms.
+    ["add.partitions.to.txn.retry.backoff.ms"] = 1,
     ["socket.receive.buffer.bytes"] = -1,
     ["socket.send.buffer.bytes"] = -1,
   }
@@ -71,10 +73,10 @@ function brokers.kafka(work)
     return pcall(counts)
   end)
   arguments.limit = 0
-  while work.mode == "consume" and arguments.limit * work.value_bytes < PRELOADED_BYTES do
+  while arguments.limit * work.value_bytes < (PRELOADED_BYTES[work.mode] or 0) do
     local load = tablex.update(
       tablex.update(tablex.copy(work), arguments),
-      { mode = "produce", seconds = 2, roomy = 0 }
+      { mode = "produce", seconds = work.mode == "join" and 0.001 or 1, roomy = 0 }
     )
     drivers.librdkafka().run(load, program.ALL_CPUS)
     arguments.limit = counts().produced

@@ -7,11 +7,11 @@ local program = require "tools.bench.program"
 local shape = require "tools.bench.clients.shape"
 local stringx = require "pl.stringx"
 
-local GRACE_SECONDS = 90
+local GRACE_SECONDS = 20
 
 ---@class bench.Driver
 ---@field run fun(work: table<string, any>, cpus: string): table<string, number>
----@field close? fun()
+---@field argv string[] starts it; without more arguments and input, it loads its client and ends
 ---@field warm_ups? integer samples of a second each, thrown away
 ---@field untuned? boolean runs with its defaults
 
@@ -42,6 +42,7 @@ local function compiled(name)
   return function()
     local path = program.build(name)
     return {
+      argv = { path },
       run = function(work, cpus)
         return run_once({ path }, work, cpus)
       end,
@@ -49,16 +50,19 @@ local function compiled(name)
   end
 end
 
----@type table<string, fun(): bench.Driver>
+---@type table<string, fun(row: bench.ClientRow?): bench.Driver>
 local drivers = { librdkafka = compiled "librdkafka", ["franz-go"] = compiled "franz-go" }
+
+local SCRIPTS = { ["round-trips"] = "produce", first = "produce" } -- the others have their own
 
 function drivers.kafmoon()
   return {
     untuned = true,
+    argv = { "luajit", "-l", "kafmoon", "-e", "" },
     run = function(work, cpus)
       local lua = files.root .. "/tools/lua"
       local argv = List(stringx.split(((os.getenv "WRAP" or "{}"):gsub("{}", lua))))
-      local script = work.mode == "consume" and "consume" or "produce"
+      local script = SCRIPTS[work.mode] or work.mode
       return run_once(
         argv:append(("%s/tools/bench/kafmoon/%s.lua"):format(files.root, script)),
         work,
@@ -68,24 +72,33 @@ function drivers.kafmoon()
   }
 end
 
--- One JVM serves all of a row's samples, and idles between them.
-function drivers.java()
-  local flags = { "-XX:+UseSerialGC", "-Xmx2g", "-Xms512m", "-Xmn256m" }
+local warm_jvms = {}
+
+-- One JVM serves all the samples of a mode, and idles between them, so that its code stays
+-- compiled. Memory is measured in a new one with a small heap.
+function drivers.java(row)
+  local frugal = assert(row).metric == "memory"
+  local flags = frugal and { "-Xmx128m" } or { "-Xmx2g", "-Xms512m", "-Xmn256m" }
+  table.insert(flags, "-XX:+UseSerialGC")
   local argv =
     java.command { class = "Driver", sources = "tools/bench/java", full_jit = true, flags = flags }
-  local child = process.spawn(argv, { stdin = true })
+  local purpose = frugal and "memory" or row.work.mode
   return {
-    warm_ups = 3,
+    argv = argv,
+    warm_ups = (warm_jvms[purpose] or frugal) and 1 or 4,
     run = function(work, cpus)
+      local child = warm_jvms[purpose] or process.spawn(argv, { stdin = true })
+      warm_jvms[purpose] = child
       process.run { "taskset", "--all-tasks", "--pid", "--cpu-list", cpus, child.pid }
       child:write(table.concat(shape.arguments(work), "\t") .. "\n")
-      local figures = program.next_figures(child, work.seconds + GRACE_SECONDS)
+      local ran, figures = pcall(program.next_figures, child, work.seconds + GRACE_SECONDS)
+      if not ran then
+        warm_jvms[purpose] = nil
+        child:signal "KILL"
+        error(figures, 0)
+      end
       figures.rss_kb = program.peak_memory(child.pid)
       return figures
-    end,
-    close = function()
-      child:signal "KILL"
-      child:wait()
     end,
   }
 end

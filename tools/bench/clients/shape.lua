@@ -1,17 +1,27 @@
 -- The work of a client row. The sink and every driver get it as name=value arguments.
 --
 -- A driver also gets `address`, `topic` (its topics are TOPIC-1, TOPIC-2...), `seconds`, `limit`
--- (the records in the log) and `roomy` (1 for larger buffers and a longer linger). Its clocks start
--- after the first record of each topic, except in mode "first". It prints one line, and then waits
--- for its input to close:
+-- (the records in the log), `id` (a new name for a group or for transactions) and `roomy` (1 for
+-- larger buffers and a longer linger). Its clocks start after the first record of each topic, except
+-- in the modes "first" and "join". It prints one line, and then waits for its input to close:
 --
 --   records=N (on the clock)  total=N (in all)  wall_s=S  cpu_s=S (every thread, user and system)
---   and p50_us, p99_us in mode "round-trips", or value_bytes_read in mode "consume"
+--
+-- The modes, and what each adds to that line:
+--
+--   produce
+--   round-trips   one acknowledged record at a time; p50_us, p99_us
+--   tasks         the same in each of `tasks` tasks
+--   first         from no client to the first acknowledgement
+--   transactions  of `transaction_records` records each
+--   consume       value_bytes_read
+--   join          from no client to a new group's first record; value_bytes_read
+--   requests      Metadata for all topics, from each of `tasks` tasks; partitions_listed
 local process = require "spec.support.process"
 local tablex = require "pl.tablex"
 
 local DEFAULTS = {
-  mode = "produce", -- or "consume", "round-trips" (one acknowledged record at a time), "first"
+  mode = "produce",
   broker = "sink", -- or "kafka"
   value_bytes = 100,
   partitions = 6,
@@ -20,6 +30,9 @@ local DEFAULTS = {
   headers = 0, -- named header-1, header-2...
   on_delivery = 0, -- a callback for each record
   partitioner = 0, -- the user's own: the key's last byte
+  single = 0, -- one record a batch
+  tasks = 1,
+  transaction_records = 0,
   tls = 0,
   delay_ms = 0,
   -- For kafmoon alone; its peers do the plain work.
@@ -35,6 +48,9 @@ local LOG_LINE = '{"ts":%d,"ip":"10.0.%d.%d","method":"%s","path":"/api/v1/%s/%d
   .. '"status":%d,"bytes":%d,"request_id":"%08x","agent":"%s"}'
 
 local shape = {}
+
+---@type table<string, string>
+local corpora = {}
 
 ---Values are JSON access-log lines, cut or continued to size. Short ones are random ids.
 ---@param value_bytes integer
@@ -86,7 +102,9 @@ function shape.complete(given)
   local streaming = work.mode == "produce" or work.mode == "consume"
   local corpus_bytes = streaming and CORPUS_BYTES or 65536
   work.corpus_count = math.min(math.ceil(corpus_bytes / work.value_bytes), CORPUS_LIMIT)
-  work.corpus = write_corpus(work.value_bytes, work.corpus_count)
+  local size = work.value_bytes .. "x" .. work.corpus_count
+  corpora[size] = corpora[size] or write_corpus(work.value_bytes, work.corpus_count)
+  work.corpus = corpora[size]
   -- Records between two looks at the clock.
   work.stride = math.min(1000, math.ceil(1e6 / work.value_bytes))
   local record_bytes = work.value_bytes + 28 + 26 * work.headers

@@ -13,10 +13,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const keyCount = 10007
@@ -117,6 +119,11 @@ func (r *records) next() *kgo.Record {
 	return record
 }
 
+func (r *records) delivered(record *kgo.Record, err error) {
+	check(err)
+	r.pool.Put(record)
+}
+
 func byLastByte(string) func(*kgo.Record, int) int {
 	return func(record *kgo.Record, partitions int) int {
 		return int(record.Key[len(record.Key)-1]) % partitions
@@ -147,15 +154,18 @@ func newProducer(oneAtATime bool) *kgo.Client {
 	if setting("partitioner") == 1 {
 		options = append(options, kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(byLastByte)))
 	}
+	if setting("single") == 1 {
+		options = append(options, kgo.ProducerBatchMaxBytes(512)) // its least
+	}
+	if setting("transaction_records") > 0 {
+		options = append(options, kgo.TransactionalID(arguments["id"]), kgo.ConcurrentTransactionsBackoff(2*time.Millisecond))
+	}
 	return newClient(options...)
 }
 
 func runProduce() {
 	source, producer, stride := loadRecords(), newProducer(false), setting("stride")
-	delivered := func(record *kgo.Record, err error) {
-		check(err)
-		source.pool.Put(record)
-	}
+	delivered := source.delivered
 	for range source.topics {
 		producer.Produce(background, source.next(), delivered)
 	}
@@ -194,6 +204,72 @@ func runFirst() {
 	report()
 }
 
+func runTransactions() {
+	source, producer, size := loadRecords(), newProducer(false), setting("transaction_records")
+	transact := func() {
+		check(producer.BeginTransaction())
+		for range size {
+			producer.Produce(background, source.next(), source.delivered)
+		}
+		check(producer.Flush(background))
+		check(producer.EndTransaction(background, kgo.TryCommit))
+	}
+	transact()
+	for startClocks(); running(); {
+		transact()
+	}
+	report()
+}
+
+// inTasks repeats a step in each of many goroutines, after doing it once off the clock.
+func inTasks(step func(number int)) {
+	var steps atomic.Int64
+	var tasks sync.WaitGroup
+	step(0)
+	total = 1
+	startClocks()
+	for range setting("tasks") {
+		tasks.Go(func() {
+			for running() {
+				step(int(steps.Add(1)))
+			}
+		})
+	}
+	tasks.Wait()
+	total += int(steps.Load())
+	report()
+}
+
+func runTasks() {
+	source, producer, count := loadRecords(), newProducer(setting("roomy") == 0), setting("corpus_count")
+	inTasks(func(number int) {
+		value := source.corpus[number%count*source.valueBytes:][:source.valueBytes]
+		record := kgo.Record{Topic: source.topics[0], Key: source.keys[number%keyCount], Value: value}
+		check(producer.ProduceSync(background, &record).FirstErr())
+	})
+}
+
+func runRequests() {
+	var listed atomic.Int64
+	client := newClient()
+	inTasks(func(int) {
+		for _, topic := range must(kmsg.NewPtrMetadataRequest().RequestWith(background, client)).Topics {
+			listed.Add(int64(len(topic.Partitions)))
+		}
+	})
+	fmt.Printf(" partitions_listed=%d", listed.Load())
+}
+
+func runJoin() {
+	startClocks()
+	consumer := newClient(kgo.ConsumerGroup(arguments["id"]), kgo.ConsumeTopics(topicNames()...))
+	fetches := consumer.PollRecords(background, 1)
+	check(fetches.Err())
+	total = fetches.NumRecords()
+	report()
+	fmt.Printf(" value_bytes_read=%d", len(fetches.Records()[0].Value))
+}
+
 // CRCs are checked by default.
 func runConsume() {
 	assignment := map[string]map[int32]kgo.Offset{}
@@ -230,6 +306,9 @@ func runConsume() {
 }
 
 func main() {
+	if len(os.Args) == 1 {
+		return // for the time that loading takes
+	}
 	for _, argument := range os.Args[1:] {
 		name, value, _ := strings.Cut(argument, "=")
 		arguments[name] = value
@@ -240,6 +319,7 @@ func main() {
 	}
 	modes := map[string]func(){
 		"produce": runProduce, "round-trips": runRoundTrips, "first": runFirst, "consume": runConsume,
+		"transactions": runTransactions, "tasks": runTasks, "requests": runRequests, "join": runJoin,
 	}
 	modes[arguments["mode"]]()
 	fmt.Println()

@@ -14,6 +14,7 @@ import java.util.Map;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.Header;
@@ -37,6 +38,7 @@ public class Driver {
     private final boolean roomy, ownPartitioner;
     private byte[][] values;
     private long total, totalAtStart, startWall, startCpu, valueBytesRead, delivered;
+    private long partitionsListed;
     private int topic, key, value;
 
     private Driver(String line) {
@@ -109,7 +111,16 @@ public class Driver {
         int bufferBytes = roomy ? 256 << 20 : 64 << 20;
         int batchBytes = Math.min(roomy ? 1_000_000 : 256 << 10,
                 bufferBytes / (3 * partitions * topics.length));
+        if (setting("single") == 1) {
+            batchBytes = 0;
+            bufferBytes = 2 << 20;
+        }
         Map<String, Object> configuration = commonConfiguration();
+        if (setting("transaction_records") > 0) {
+            batchBytes = 16384;
+            configuration.put("transactional.id", arguments.get("id"));
+            configuration.put("retry.backoff.ms", 2);
+        }
         configuration.putAll(Map.of(
                 "acks", "all",
                 "enable.idempotence", true,
@@ -175,6 +186,53 @@ public class Driver {
         }
     }
 
+    private void transact(KafkaProducer<byte[], byte[]> producer, int records) {
+        producer.beginTransaction();
+        for (int i = 0; i < records; i++) producer.send(next());
+        producer.commitTransaction();
+    }
+
+    private String transactions() throws Exception {
+        loadRecords();
+        int records = setting("transaction_records");
+        try (var producer = newProducer(false)) {
+            producer.initTransactions();
+            transact(producer, records);
+            for (startClocks(); running(); ) transact(producer, records);
+            return report();
+        }
+    }
+
+    private KafkaConsumer<ByteBuffer, ByteBuffer> newConsumer(Map<String, Object> settings) {
+        Map<String, Object> configuration = commonConfiguration();
+        configuration.put("auto.offset.reset", "earliest");
+        configuration.putAll(settings);
+        return new KafkaConsumer<>(
+                configuration, new ByteBufferDeserializer(), new ByteBufferDeserializer());
+    }
+
+    private void listTopics(KafkaConsumer<?, ?> consumer) {
+        for (var listed : consumer.listTopics().values()) partitionsListed += listed.size();
+        total++;
+    }
+
+    private String requests() {
+        try (var consumer = newConsumer(Map.of())) {
+            listTopics(consumer);
+            for (startClocks(); running(); ) listTopics(consumer);
+            return report() + " partitions_listed=" + partitionsListed;
+        }
+    }
+
+    private String join() {
+        startClocks();
+        try (var consumer = newConsumer(Map.of("group.id", arguments.get("id")))) {
+            consumer.subscribe(List.of(topics));
+            while (total == 0) consumeSome(consumer, false);
+            return report() + " value_bytes_read=" + valueBytesRead;
+        }
+    }
+
     private void consumeSome(KafkaConsumer<ByteBuffer, ByteBuffer> consumer, boolean withHeaders) {
         for (var record : consumer.poll(Duration.ofMillis(100))) {
             if (withHeaders && record.headers().lastHeader("header-1").value() == null) {
@@ -186,20 +244,17 @@ public class Driver {
     }
 
     private String consume() {
-        Map<String, Object> configuration = commonConfiguration();
-        configuration.putAll(Map.of(
+        Map<String, Object> settings = Map.of(
                 "check.crcs", true,
-                "auto.offset.reset", "earliest",
                 "max.poll.records", 5000,
-                "max.partition.fetch.bytes", roomy ? 4 << 20 : 1 << 20));
+                "max.partition.fetch.bytes", roomy ? 4 << 20 : 1 << 20);
         List<TopicPartition> assignment = new ArrayList<>();
         for (String name : topics) {
             for (int i = 0; i < partitions; i++) assignment.add(new TopicPartition(name, i));
         }
         long limit = Long.parseLong(arguments.get("limit"));
         boolean withHeaders = setting("headers") > 0;
-        try (var consumer = new KafkaConsumer<>(
-                configuration, new ByteBufferDeserializer(), new ByteBufferDeserializer())) {
+        try (var consumer = newConsumer(settings)) {
             consumer.assign(assignment);
             while (total == 0) consumeSome(consumer, withHeaders);
             for (startClocks(); running() && total < limit; ) consumeSome(consumer, withHeaders);
@@ -209,6 +264,7 @@ public class Driver {
 
     public static void main(String[] unused) throws Exception {
         Locale.setDefault(Locale.ROOT);
+        Class.forName(ProducerConfig.class.getName()); // for the time that loading takes
         var input = new BufferedReader(new InputStreamReader(System.in));
         for (String line; (line = input.readLine()) != null; ) {
             Driver driver = new Driver(line);
@@ -217,6 +273,9 @@ public class Driver {
                 case "round-trips" -> driver.roundTrips();
                 case "first" -> driver.first();
                 case "consume" -> driver.consume();
+                case "transactions" -> driver.transactions();
+                case "requests" -> driver.requests();
+                case "join" -> driver.join();
                 default -> throw new IllegalArgumentException("unknown mode");
             });
         }

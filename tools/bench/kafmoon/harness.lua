@@ -1,4 +1,4 @@
--- What kafmoon's two drivers share. clients/shape.lua describes the arguments and the result.
+-- What kafmoon's drivers share. clients/shape.lua describes the arguments and the result.
 local kafka = require "kafmoon"
 local now = require("kafmoon.runtime").now
 
@@ -32,7 +32,23 @@ function harness.client()
     bootstrap_servers = work.address,
     security_protocol = work.certificate and "SSL",
     ssl_ca_location = work.certificate,
+    batch_size = work.single == 1 and 0 or nil,
   }
+end
+
+---@return string[] keys
+---@return string[] values
+function harness.records()
+  local keys, values = {}, {}
+  for i = 1, 10007 do
+    keys[i] = ("user-%011d"):format((i - 1) * 7919)
+  end
+  local corpus = assert(io.open(work.corpus, "rb"))
+  for i = 1, work.corpus_count do
+    values[i] = corpus:read(work.value_bytes)
+  end
+  corpus:close()
+  return keys, values
 end
 
 local total_at_start, start_wall, start_cpu
@@ -50,6 +66,24 @@ function harness.stop_clocks(total)
   io.write(
     ("records=%d total=%d wall_s=%f cpu_s=%f"):format(total - total_at_start, total, wall, cpu)
   )
+end
+
+---Repeats a step in each of many tasks, after doing it once off the clock.
+---@param step fun(number: integer)
+function harness.in_tasks(step)
+  step(0)
+  local deadline, steps, tasks = harness.start_clocks(1), 0, {}
+  local function repeat_step()
+    while now() < deadline do
+      steps = steps + 1
+      step(steps)
+    end
+  end
+  for i = 1, work.tasks do
+    tasks[i] = kafka.spawn(repeat_step)
+  end
+  assert(kafka.wait_all(tasks))
+  harness.stop_clocks(steps + 1)
 end
 
 ---Ends the result's line, and stays for the peak memory to be read.

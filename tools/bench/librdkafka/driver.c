@@ -94,13 +94,18 @@ static void open_producer(bool one_at_a_time) {
     set(conf, "enable.idempotence", "true");
     set(conf, "acks", "all");
     set(conf, "batch.size", "1000000");
-    set(conf, "batch.num.messages", "100000");
+    set(conf, "batch.num.messages", setting("single") ? "1" : "100000");
     set(conf, "linger.ms", one_at_a_time ? "0" : setting("roomy") ? "50" : "5");
     set(conf, "queue.buffering.max.messages", setting("roomy") ? "500000" : "100000");
     set(conf, "queue.buffering.max.kbytes", setting("roomy") ? "262144" : "32768");
+    if (setting("single")) set(conf, "queue.buffering.max.messages", "5000");
     set(conf, "partitioner", "murmur2_random");
     set(conf, "compression.type", codec);
     if (strcmp(codec, "gzip") == 0) set(conf, "compression.level", "1");
+    if (setting("transaction_records"))
+        set(conf, "transactional.id", text_argument(arguments, "id"));
+    /* Between two transactions, the default sleeps for 100 ms whenever the broker is not ready. */
+    if (setting("transaction_records")) set(conf, "retry.backoff.ms", "2");
     if (!one_at_a_time && !setting("on_delivery")) set(conf, "delivery.report.only.error", "true");
     if (setting("partitioner"))
         rd_kafka_topic_conf_set_partitioner_cb(rd_kafka_conf_get_default_topic_conf(conf),
@@ -193,6 +198,47 @@ static void run_first(void) {
     report();
 }
 
+static void check(rd_kafka_error_t *error) {
+    if (error) die("transaction", rd_kafka_error_string(error));
+}
+
+static void transact(long records) {
+    check(rd_kafka_begin_transaction(producer));
+    while (records--) send_next();
+    check(rd_kafka_commit_transaction(producer, -1));
+}
+
+static void run_transactions(void) {
+    long records = setting("transaction_records");
+    load_records();
+    open_producer(true); /* without delivery reports, its flush sleeps for 10 ms */
+    check(rd_kafka_init_transactions(producer, -1));
+    transact(records);
+    for (start_clocks(); elapsed() < seconds;) transact(records);
+    report();
+}
+
+/* ---- Listing topics ---- */
+
+static long partitions_listed;
+
+static void list_topics(rd_kafka_t *client) {
+    const rd_kafka_metadata_t *reply;
+    rd_kafka_resp_err_t error = rd_kafka_metadata(client, 1, NULL, &reply, 30000);
+    if (error) die("metadata", rd_kafka_err2str(error));
+    for (int i = 0; i < reply->topic_cnt; i++) partitions_listed += reply->topics[i].partition_cnt;
+    rd_kafka_metadata_destroy(reply);
+    total++;
+}
+
+static void run_requests(void) {
+    rd_kafka_t *client = new_client(RD_KAFKA_PRODUCER, rd_kafka_conf_new());
+    list_topics(client);
+    for (start_clocks(); elapsed() < seconds;) list_topics(client);
+    report();
+    printf(" partitions_listed=%ld", partitions_listed);
+}
+
 /* ---- Consuming ---- */
 
 static long value_bytes_read;
@@ -245,21 +291,41 @@ static void run_consume(void) {
     printf(" value_bytes_read=%ld", value_bytes_read);
 }
 
+static void run_join(void) {
+    start_clocks();
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    set(conf, "group.id", text_argument(arguments, "id"));
+    set(conf, "auto.offset.reset", "earliest");
+    rd_kafka_t *consumer = new_client(RD_KAFKA_CONSUMER, conf);
+    rd_kafka_poll_set_consumer(consumer);
+    rd_kafka_topic_partition_list_t *subscription = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(subscription, topic_name(0), RD_KAFKA_PARTITION_UA);
+    rd_kafka_resp_err_t error = rd_kafka_subscribe(consumer, subscription);
+    if (error) die("subscribe", rd_kafka_err2str(error));
+    while (total == 0) consume_some(rd_kafka_queue_get_consumer(consumer), 1);
+    report();
+    printf(" value_bytes_read=%ld", value_bytes_read);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+} modes[] = {
+    {"produce", run_produce},   {"round-trips", run_round_trips},
+    {"first", run_first},       {"transactions", run_transactions},
+    {"requests", run_requests}, {"consume", run_consume},
+    {"join", run_join},         {NULL, NULL},
+};
+
 int main(int argc, char **argv) {
-    (void)argc;
+    if (argc == 1) return 0; /* for the time that loading takes */
     arguments = argv;
     seconds = number_argument(argv, "seconds");
-    const char *mode = text_argument(argv, "mode");
-    if (strcmp(mode, "produce") == 0)
-        run_produce();
-    else if (strcmp(mode, "round-trips") == 0)
-        run_round_trips();
-    else if (strcmp(mode, "first") == 0)
-        run_first();
-    else if (strcmp(mode, "consume") == 0)
-        run_consume();
-    else
-        die("unknown mode", mode);
+    const char *name = text_argument(argv, "mode");
+    int mode = 0;
+    while (modes[mode].name && strcmp(modes[mode].name, name) != 0) mode++;
+    if (!modes[mode].name) die("unknown mode", name);
+    modes[mode].run();
     printf("\n");
     fflush(stdout);
     getchar(); /* stays for its peak memory to be read */

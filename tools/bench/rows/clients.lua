@@ -1,4 +1,5 @@
 -- kafmoon beside the other clients. clients/shape.lua says what each setting of the work means.
+local loading = require "tools.bench.clients.loading"
 local open = require "tools.bench.clients.session"
 local tablex = require "pl.tablex"
 
@@ -12,12 +13,14 @@ local rows, group = {}, {}
 ---@param work table<string, any>
 ---@param target? number
 ---@param metric? string
+---@return bench.ClientRow
 local function row(name, title, work, target, metric)
   work.mode = work.mode or name:match "^%a+"
   local fields = { name = name, title = title, work = work, target = target or 1, open = open }
   fields.metric = metric or "per_cpu"
   fields.contenders = { "kafmoon", "librdkafka", "franz-go", "java" }
   table.insert(rows, tablex.update(fields, group))
+  return fields
 end
 
 group = { group = "Against the sink", headline = true }
@@ -25,7 +28,7 @@ row("produce-100", "Produce 100 B", {}, 5)
 row("produce-1k", "Produce 1 KiB", { value_bytes = KIB }, 2.5)
 row("produce-100-lz4", "Produce 100 B, lz4", { codec = "lz4" }, 3)
 row("produce-1k-zstd", "Produce 1 KiB, zstd", { value_bytes = KIB, codec = "zstd" }, 1.4)
-row("produce-100-tls", "Produce 100 B, TLS", { tls = 1 })
+row("produce-100-tls", "Produce 100 B, TLS", { tls = 1 }, 3)
 row("consume-100", "Consume 100 B in place", {}, 4)
 row("consume-1k", "Consume 1 KiB in place", { value_bytes = KIB }, 2.5)
 row("consume-100-strings", "Consume 100 B, a Lua string for each value", { strings = 1 }, 1.3)
@@ -42,6 +45,9 @@ row(
   "One record at a time to Kafka",
   { mode = "round-trips", broker = "kafka" }
 )
+local small = { transaction_records = 10, partitions = 1, broker = "kafka" }
+row("transactions-kafka", "Transactions of 10 records", small, 1, "rate")
+row("join-kafka", "Join a new group and get its first record", { broker = "kafka" }, 1, "time")
 
 for _, mode in ipairs { "produce", "consume" } do
   local verb = mode:gsub("^.", string.upper)
@@ -64,6 +70,8 @@ for _, mode in ipairs { "produce", "consume" } do
   if mode == "produce" then
     shape("on-delivery", "100 B, a callback for each record", { on_delivery = 1 })
     shape("partitioner", "100 B, the user's partitioner", { partitioner = 1 })
+    shape("single", "300 B, one record a batch", { value_bytes = 300, single = 1 })
+    row("transactions", "Produce 100 B, transactions of 10", { transaction_records = 10 })
   else
     shape("single", "100 B, one record a batch", { batch_records = 1 })
     shape("100-tls", "100 B, TLS", { tls = 1 })
@@ -72,5 +80,19 @@ for _, mode in ipairs { "produce", "consume" } do
   shape("no-jit", "100 B, the JIT off", { jit = 0 })
   shape("delay", "100 B, 20 ms away", { delay_ms = 20 })
 end
+
+group = { group = "Requests, tasks and start-up", unit = "requests/s" }
+row("requests", "Raw requests, one at a time", {}, 1, "rate")
+group.unit = "replies per CPU-second"
+row("requests-5000", "A Metadata reply with 5,000 partitions", { topics = 50, partitions = 100 })
+row("requests-50000", "A Metadata reply with 50,000 partitions", { topics = 500, partitions = 100 })
+-- Of the peers, only Go has light tasks.
+group.contenders = { "kafmoon", "franz-go" }
+row("requests-tasks", "Raw requests from 100 tasks", { tasks = 100 })
+group.unit = nil
+row("tasks-1000", "1,000 tasks, each waiting for its record", { tasks = 1000 })
+row("tasks-10000", "10,000 tasks, each waiting for its record", { tasks = 10000 })
+group.contenders = nil
+row("load", "Start a process and load the client", {}, 1, "time").open = loading
 
 return rows

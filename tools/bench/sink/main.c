@@ -29,6 +29,7 @@ static void *accept_connections(void *listener) {
 int main(int argc, char **argv) {
     static int listener;
     sink.port = (int)number_argument(argv, "port");
+    sink.topics = (int)number_argument(argv, "topics");
     sink.partitions = (int)number_argument(argv, "partitions");
     sink.delay_ms = (int)number_argument(argv, "delay_ms");
     if (argc < 2 || sink.port < 1 || sink.partitions < 1) die("sink", "needs port and partitions");
@@ -48,7 +49,7 @@ int main(int argc, char **argv) {
     start_thread(accept_connections, &listener);
 
     for (char line[64]; fgets(line, sizeof line, stdin); fflush(stdout))
-        printf("produced=%ld produced_bytes=%ld fetched=%ld\n", sink.produced, sink.produced_bytes,
-               sink.fetched);
+        printf("produced=%ld produced_bytes=%ld fetched=%ld commits=%ld listings=%ld\n",
+               sink.produced, sink.produced_bytes, sink.fetched, sink.commits, sink.listings);
     _Exit(0); /* connections may still be running */
 }

@@ -11,17 +11,21 @@ enum {
     METADATA = 3,
     FIND_COORDINATOR = 10,
     API_VERSIONS = 18,
-    INIT_PRODUCER_ID = 22
+    INIT_PRODUCER_ID = 22,
+    ADD_PARTITIONS_TO_TXN = 24,
+    END_TXN = 26
 };
 enum { UNKNOWN_PARTITION = 3, COORDINATOR_NOT_AVAILABLE = 15, UNSUPPORTED_VERSION = 35 };
 enum { NODE_ID = 1 };
 
-/* FindCoordinator is listed only because librdkafka will not send lz4 without it. */
 static const struct {
     int key, min, max;
 } apis[] = {
-    {PRODUCE, 0, 7},          {FETCH, 4, 11},       {LIST_OFFSETS, 1, 5},     {METADATA, 1, 8},
-    {FIND_COORDINATOR, 0, 2}, {API_VERSIONS, 0, 3}, {INIT_PRODUCER_ID, 0, 1},
+    {PRODUCE, 0, 7},          {FETCH, 4, 11},
+    {LIST_OFFSETS, 1, 5},     {METADATA, 1, 8},
+    {FIND_COORDINATOR, 0, 2}, {API_VERSIONS, 0, 3},
+    {INIT_PRODUCER_ID, 0, 1}, {ADD_PARTITIONS_TO_TXN, 0, 2},
+    {END_TXN, 0, 2},
 };
 
 static _Atomic int64_t next_producer_id;
@@ -76,46 +80,86 @@ static void api_versions(connection *c) {
     if (flexible) put(out, 1, 0);
 }
 
-static void metadata(connection *c) {
-    buffer *out = &c->out;
-    int version = c->version;
-    if (version >= 3) put(out, 4, 0); /* throttle */
-    put(out, 4, 1);
+static void put_this_broker(buffer *out) {
     put(out, 4, NODE_ID);
     put_string(out, "127.0.0.1");
     put(out, 4, sink.port);
+}
+
+/* What follows a topic's name in a Metadata reply. */
+static void put_topic(buffer *out, int version) {
+    put(out, 1, 0); /* internal */
+    put(out, 4, sink.partitions);
+    for (int partition = 0; partition < sink.partitions; partition++) {
+        put(out, 2, 0);
+        put(out, 4, partition);
+        put(out, 4, NODE_ID);
+        if (version >= 7) put(out, 4, 0); /* leader epoch */
+        put(out, 4, 1);
+        put(out, 4, NODE_ID); /* replicas */
+        put(out, 4, 1);
+        put(out, 4, NODE_ID);             /* in sync */
+        if (version >= 5) put(out, 4, 0); /* offline */
+    }
+    if (version >= 8) put(out, 4, INT32_MIN); /* authorized operations */
+}
+
+static void metadata(connection *c) {
+    buffer *out = &c->out;
+    int version = c->version, asked = get(c, 4);
+    if (version >= 3) put(out, 4, 0); /* throttle */
+    put(out, 4, 1);
+    put_this_broker(out);
     put(out, 2, -1);                           /* rack */
     if (version >= 2) put_string(out, "sink"); /* cluster id */
     put(out, 4, NODE_ID);                      /* controller */
-    FOR_EACH(c) {
+    int count = asked < 0 ? sink.topics : asked;
+    put(out, 4, count);
+    for (int i = 1; i <= count && !c->failed; i++) {
         put(out, 2, 0);
-        echo_name(c);
-        put(out, 1, 0); /* error, name, internal */
-        put(out, 4, sink.partitions);
-        for (int partition = 0; partition < sink.partitions; partition++) {
-            put(out, 2, 0);
-            put(out, 4, partition);
-            put(out, 4, NODE_ID);
-            if (version >= 7) put(out, 4, 0); /* leader epoch */
-            put(out, 4, 1);
-            put(out, 4, NODE_ID); /* replicas */
-            put(out, 4, 1);
-            put(out, 4, NODE_ID);             /* in sync */
-            if (version >= 5) put(out, 4, 0); /* offline */
+        if (asked < 0) {
+            char name[32];
+            snprintf(name, sizeof name, "bench-%d", i);
+            put_string(out, name);
+        } else {
+            echo_name(c);
         }
-        if (version >= 8) put(out, 4, INT32_MIN); /* authorized operations */
+        put_topic(out, version);
     }
     if (version >= 8) put(out, 4, INT32_MIN);
+    if (asked < 0) sink.listings++;
 }
 
+/* It coordinates transactions, but no groups. */
 static void find_coordinator(connection *c) {
     buffer *out = &c->out;
+    skip_string(c);
+    bool transaction = c->version >= 1 && get(c, 1) == 1;
     if (c->version >= 1) put(out, 4, 0); /* throttle */
-    put(out, 2, COORDINATOR_NOT_AVAILABLE);
+    put(out, 2, transaction ? 0 : COORDINATOR_NOT_AVAILABLE);
     if (c->version >= 1) put(out, 2, -1); /* message */
-    put(out, 4, -1);
-    put_string(out, "");
-    put(out, 4, -1);
+    put_this_broker(out);
+}
+
+static void add_partitions_to_txn(connection *c) {
+    skip_string(c);
+    skip(c, 10);        /* producer id and epoch */
+    put(&c->out, 4, 0); /* throttle */
+    FOR_EACH(c) {
+        echo_name(c);
+        FOR_EACH(c) {
+            put(&c->out, 4, get(c, 4));
+            put(&c->out, 2, 0);
+        }
+    }
+}
+
+static void end_txn(connection *c) {
+    skip_string(c);
+    skip(c, 10); /* producer id and epoch */
+    sink.commits += get(c, 1);
+    put(&c->out, 4, 0); /* throttle */
+    put(&c->out, 2, 0);
 }
 
 static void init_producer_id(connection *c) {
@@ -282,6 +326,12 @@ void serve_request(connection *c) {
         break;
     case INIT_PRODUCER_ID:
         init_producer_id(c);
+        break;
+    case ADD_PARTITIONS_TO_TXN:
+        add_partitions_to_txn(c);
+        break;
+    case END_TXN:
+        end_txn(c);
         break;
     }
     skip(c, c->left);

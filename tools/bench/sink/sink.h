@@ -15,9 +15,10 @@
 enum { BATCH_HEADER = 61, MAX_SPLICES = 16384 };
 
 typedef struct {
-    int port, partitions, delay_ms;
+    int port, topics, partitions, delay_ms;
     SSL_CTX *tls; /* NULL for plaintext */
-    _Atomic long produced, produced_bytes, fetched;
+    _Atomic long produced, produced_bytes, fetched, commits;
+    _Atomic long listings; /* Metadata requests for all topics */
 } sink_state;
 
 extern sink_state sink;
