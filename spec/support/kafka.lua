@@ -22,7 +22,7 @@ local function rank(release)
   return assert(major, "not a Kafka release: " .. release) * 1000 + minor
 end
 
--- Whether this run's brokers, and the API versions that it allows, are at least as new as `release`.
+-- Whether this run's brokers, and the API versions that it allows, are as new as `release`.
 function real.has(release)
   for _, setting in ipairs { "KAFKA_VERSION", "KAFKA_APIS" } do
     if os.getenv(setting) and rank(os.getenv(setting)) < rank(release) then return false end

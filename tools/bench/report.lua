@@ -1,4 +1,5 @@
 -- The results as Markdown.
+local markdown_table = require "tools.docs.markdown_table"
 local metrics = require "tools.bench.metrics"
 local tablex = require "pl.tablex"
 
@@ -13,21 +14,6 @@ local function figure(value)
   if value >= 1e6 then return ("%.3g M"):format(value / 1e6) end
   if value >= 1e4 then return ("%.3g k"):format(value / 1e3) end
   return ("%g"):format(value)
-end
-
----@param headings string[]
----@param lines string[][]
----@param text_columns integer the rest hold figures
----@return string
-local function markdown_table(headings, lines, text_columns)
-  local rule, out = {}, {}
-  for i = 1, #headings do
-    rule[i] = i <= text_columns and "---" or "---:"
-  end
-  for i, cells in ipairs { headings, rule, unpack(lines) } do
-    out[i] = "| " .. table.concat(cells, " | ") .. " |\n"
-  end
-  return table.concat(out)
 end
 
 ---How many times better kafmoon is than its best peer.

@@ -21,15 +21,20 @@ lint-format:
 lint-luacheck:
 	@$(if $(strip $(LUA_FILES)),luacheck --quiet --no-color $(LUA_FILES))
 
+# Its output is a progress bar with coloured findings in between.
 lint-types:
+	@mkdir -p $(BUILD)
 	@$(LUA_LANGUAGE_SERVER) --check . --checklevel=Warning --check_format=pretty \
-		--logpath=$(abspath $(BUILD)/luals) --metapath=$(abspath $(BUILD)/luals/meta)
+		--logpath=$(abspath $(BUILD)/luals) --metapath=$(abspath $(BUILD)/luals/meta) \
+		>$(BUILD)/types.log || { tr '\r' '\n' <$(BUILD)/types.log | sed 's/\x1b\[[0-9;]*m//g' | \
+		grep -E '\[(Warning|Error)\]'; echo "The reasoning is in $(BUILD)/types.log"; exit 1; }
 
 lint-tidy: $(TIDY_STAMPS)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(BUILD)/declarations.inc $(wildcard tools/*/*.h tools/*/*/*.h)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(KM_CFLAGS) $(CPPFLAGS) $(TIDY_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(KM_CFLAGS) $(CPPFLAGS) $(TIDY_FLAGS) >$@.log 2>&1 || \
+		{ grep -E 'error: ' $@.log; echo "The reasoning is in $@.log"; exit 1; }
 	@touch $@
 
 format:

@@ -2,8 +2,8 @@
 --
 -- A driver also gets `address`, `topic` (its topics are TOPIC-1, TOPIC-2...), `seconds`, `limit`
 -- (the records in the log), `id` (a new name for a group or for transactions) and `roomy` (1 for
--- larger buffers and a longer linger). Its clocks start after the first record of each topic, except
--- in the modes "first" and "join". It prints one line, and then waits for its input to close:
+-- larger buffers and a longer linger). Its clocks start after the first record of each topic,
+-- except in the modes "first" and "join". It prints one line, then waits for its input to close:
 --
 --   records=N (on the clock)  total=N (in all)  wall_s=S  cpu_s=S (every thread, user and system)
 --
