@@ -57,6 +57,13 @@ return {
     description = "A member that asks for no record for this long leaves the group until it does.",
   },
   {
+    name = "rebalance_grace_ms",
+    type = "integer",
+    default = 10000,
+    description = "How long a rebalance waits for the record or batch in hand. After that the "
+      .. "partition goes, and its next owner gets those records again.",
+  },
+  {
     name = "enable_auto_commit",
     type = "boolean",
     default = true,
