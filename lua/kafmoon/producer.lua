@@ -35,7 +35,7 @@ local function extras_and(more)
   more.headers, more.partition, more.timestamp_ms = "table", "number", "number"
   return more
 end
-local SEND_OPTIONS = extras_and { on_delivery = "function" }
+local SEND_OPTIONS = extras_and { on_delivery = "function", tag = "any" }
 local SEND_SYNC_OPTIONS = extras_and { timeout = "number" }
 
 ---@param client any
@@ -128,6 +128,7 @@ function Producer:send(topic, key, value, options)
         offset = nil,
         timestamp_ms = nil,
       }
+    if note and options.tag ~= nil then note.tag = options.tag end
   end
   local status, err = accept(self, topic, key, value, options or NO_EXTRAS, note, math.huge)
   if status == 0 then return true end

@@ -83,6 +83,10 @@ static int accepted(km_accumulator *accumulator, const km_batch *batch, const km
     return accumulator->bytes_since_take >= accumulator->request_limit ? KM_APPEND_DUE : 0;
 }
 
+static bool has_room(const km_accumulator *accumulator, double bytes) {
+    return accumulator->memory + accumulator->noted + bytes <= accumulator->memory_limit;
+}
+
 static int start_batch(km_topic *topic, int32_t partition, const km_new_record *record,
                        bool budgeted) {
     km_accumulator *accumulator = topic->accumulator;
@@ -94,7 +98,7 @@ static int start_batch(km_topic *topic, int32_t partition, const km_new_record *
         double needed = (double)(km_writer_memory_for(size) + BATCH_OVERHEAD);
         if (size > accumulator->request_limit || needed > accumulator->memory_limit)
             return KM_APPEND_TOO_LARGE;
-        if (accumulator->memory + needed > accumulator->memory_limit) return KM_APPEND_FULL;
+        if (!has_room(accumulator, needed)) return KM_APPEND_FULL;
         bool plentiful = 4 * (accumulator->memory + KM_CHUNK_SIZE) < accumulator->memory_limit;
         if (plentiful && slot->last_size > size) km_writer_reserve(&writer, slot->last_size);
     }
@@ -129,7 +133,7 @@ static int add(km_topic *topic, const km_new_record *record, int32_t partition, 
     bool grows = size > writer->memory;
     if (grows && budgeted) {
         double growth = (double)(km_writer_memory_for(size) - writer->memory);
-        if (accumulator->memory + growth > accumulator->memory_limit)
+        if (!has_room(accumulator, growth))
             return start_batch(topic, partition, record, budgeted); /* a small one may still fit */
     }
     bool appended = km_writer_append(writer, record, length);

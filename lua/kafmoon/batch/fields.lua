@@ -18,6 +18,7 @@ local type = type
 ---@field timestamp_ms? number
 ---@field partition? integer
 ---@field offset? number
+---@field tag? any
 
 local fields = {}
 
@@ -32,6 +33,7 @@ fields.RECORD = {
   offset = "any",
   leader_epoch = "any",
   timestamp_type = "any",
+  tag = "any",
 }
 
 ---@param what string

@@ -69,6 +69,7 @@ function Coordinator:call(api, body, how)
   how.coordinator = how.coordinator or { transaction = self.id }
   how.deadline = how.deadline or runtime.now() + engine.options.default_api_timeout_ms / 1000
   how.max_version, how.check, body.transactional_id = self:max_version(api), true, self.id
+  how.engine = engine
   while true do
     local response, err = engine.core:request(api, body, how)
     err = err or partition_error(response)

@@ -42,6 +42,8 @@ local process = native.km_this_process()
 ---@field owner? kafmoon.ProducerSession of every record, unless handles share the engine
 ---@field owners kafmoon.ByRecord
 ---@field notes kafmoon.ByRecord
+---@field tags kafmoon.ByRecord
+---@field books kafmoon.ByRecord[] those three
 ---@field ledger kafmoon.ProducerBatch the head of a ring of all unsettled batches, by age
 ---@field reports table<kafmoon.Report, true>
 ---@field progress table a condition, notified as batches and reports end
@@ -122,6 +124,7 @@ function Engine.new(core, options, owner)
     owner = owner,
     owners = {},
     notes = {},
+    tags = {},
     ledger = ledger,
     reports = {},
     progress = runtime.condition(),
@@ -133,6 +136,8 @@ function Engine.new(core, options, owner)
     closed = false,
     on_close = {},
   }, Engine)
+  self.books = { self.owners, self.notes, self.tags }
+  core:retain()
   local base, max = options.retry_backoff_ms / 1000, options.retry_backoff_max_ms / 1000
   function self.backoff(failure)
     return native.km_backoff(base, max, failure.attempt - 1)
@@ -292,6 +297,7 @@ function Engine:discard(batch)
   batch.partition:remove(batch)
   batch.topic.batches = batch.topic.batches - 1
   if self.notes[batch.id] then self.notes[batch.id] = nil end
+  if self.tags[batch.id] then self.tags[batch.id] = nil end
   if not self.owner then self.owners[batch.id] = nil end
   native.km_batch_free(batch.native)
   self.progress:notify()
@@ -352,8 +358,9 @@ function Engine:halve(batch)
   local rest = self:enrol(from, batch)
   batch.count, rest.count = keep, batch.count - keep
   batch.partition:divide(batch, rest)
-  notes.divide(self.notes, batch, rest)
-  notes.divide(self.owners, batch, rest)
+  for _, book in ipairs(self.books) do
+    notes.divide(book, batch, rest)
+  end
   return true
 end
 
@@ -395,6 +402,10 @@ function Engine:close(err)
     timer:stop()
   end
   self.topics:close()
+  self.core:cancel_calls(function(call)
+    return call.how.engine == self
+  end, "CLOSED", "ended when the producer was closed")
+  self.core:release()
   native.km_accumulator_free(self.accumulator)
   self.accumulator = nil
   for key, forget in pairs(self.on_close) do

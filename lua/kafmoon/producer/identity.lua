@@ -33,13 +33,13 @@ function ProducerIds.new(engine)
 end
 
 local REQUEST = { transaction_timeout_ms = 2 ^ 31 - 1 }
-local HOW = { check = true, fail_fast = true }
 
 ---@param self kafmoon.ProducerIds
 local function acquire(self)
   local engine, attempt = self.engine, 0
+  local how = { check = true, fail_fast = true, engine = engine }
   repeat
-    local response, err = engine.core:request("InitProducerId", REQUEST, HOW)
+    local response, err = engine.core:request("InitProducerId", REQUEST, how)
     if engine.closed then return end
     self.last_error = err
     if response then

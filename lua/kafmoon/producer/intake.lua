@@ -21,6 +21,7 @@ local intake = {}
 ---@field headers? kafmoon.Headers
 ---@field partition? integer
 ---@field timestamp_ms? number
+---@field tag? any comes back with the record, in `on_error` and `on_delivery`
 
 local NO_EXTRAS = {}
 intake.NO_EXTRAS = NO_EXTRAS
@@ -60,13 +61,19 @@ local function put(session, topic, key, value, extras, note)
   )
   if status < 0 then return status end
   local engine = topic.engine
+  local accumulator = engine.accumulator
   if note then
-    note.timestamp_ms = engine.accumulator.last_timestamp
-    notes.attach(engine.notes, engine.accumulator, note)
+    note.timestamp_ms = accumulator.last_timestamp
+    if note.on_delivery then
+      note.key, note.value = key_bytes, value_bytes
+      accumulator.noted = accumulator.noted + notes.memory_of(note)
+    end
+    notes.attach(engine.notes, accumulator, note)
   end
+  if extras.tag ~= nil then notes.attach(engine.tags, accumulator, extras.tag) end
   if not engine.owner then
     session.pending = session.pending + 1
-    notes.attach(engine.owners, engine.accumulator, session)
+    notes.attach(engine.owners, accumulator, session)
   end
   return status
 end

@@ -16,6 +16,15 @@
 
 local notes = {}
 
+local NOTE_BYTES = 256
+
+---What a note that waits for `on_delivery` takes from buffer_memory.
+---@param note kafmoon.Note
+---@return integer
+function notes.memory_of(note)
+  return NOTE_BYTES + (note.key and #note.key or 0) + (note.value and #note.value or 0)
+end
+
 ---Ties a value to the record that was added last.
 ---@param map kafmoon.ByRecord
 ---@param accumulator any

@@ -81,6 +81,7 @@ function outcome.attempt_failed(engine, batch, err, node)
   }
   local delay = retry.ask(engine:policy_for(batch) or engine.backoff, failure)
   if not delay then return engine:fail(batch, err) end
+  failure.delay = delay
   engine.core:emit("retry", failure)
   if partition.leader ~= node and partition.leader >= 0 then return end -- a new leader is known
   partition.retry_at = now + delay

@@ -3,6 +3,7 @@ local buffer = require "string.buffer"
 local errors = require "kafmoon.errors"
 local log = require "kafmoon.log"
 local native = require "kafmoon.native"
+local memory_of = require("kafmoon.producer.notes").memory_of
 local runtime = require "kafmoon.runtime"
 
 ---Callbacks that a flush must wait for.
@@ -43,7 +44,9 @@ local function tell_waiter(note)
   if not waiter then return false end
   note.waiter = nil
   local heard = note.error and waiter.state ~= "gone"
-  if heard and waiter.state == "waiting" then heard = waiter.condition:has_waiters() end
+  if heard and waiter.state == "waiting" then 
+    heard = waiter.condition.count > waiter.condition.departed
+  end
   waiter.pending = waiter.pending - 1
   if waiter.pending == 0 then waiter.condition:notify() end
   return heard == true
@@ -59,7 +62,7 @@ function report.delivered(engine, batch, base_offset, append_time_ms)
     owners[index].pending = owners[index].pending - 1
   end
   if not notes then return end
-  local called = false
+  local called, held = false, 0
   for index = 0, batch.count - 1 do
     local note = notes[index]
     if note then
@@ -68,6 +71,7 @@ function report.delivered(engine, batch, base_offset, append_time_ms)
       local on_delivery = note.on_delivery
       if on_delivery then
         note.on_delivery, called = nil, true
+        held = held + memory_of(note)
         runtime.callback(on_delivery, note)
       else
         tell_waiter(note)
@@ -75,6 +79,7 @@ function report.delivered(engine, batch, base_offset, append_time_ms)
     end
   end
   if not called then return end
+  engine.accumulator.noted = engine.accumulator.noted - held
   -- Callbacks start in order, so this one runs once all of those have started.
   local pending = { engine = engine, serial = batch.serial }
   engine.reports[pending] = true
@@ -119,11 +124,14 @@ local function call_on_delivery(failure, note)
 end
 
 ---A failed batch's bytes, which are decoded only when a callback is about to see them.
+---@param engine kafmoon.ProducerEngine
 ---@param batch kafmoon.ProducerBatch
 ---@return fun(index: integer): kafmoon.PlainRecord
-local function keep_records(batch)
+local function keep_records(engine, batch)
+  local tags, notes = engine.tags[batch.id] or {}, engine.notes[batch.id] or {}
   local writer, bytes = batch.native.writer, buffer.new()
-  native.km_writer_stamp(writer, 0, -1, -1, -1, false)
+  -- One that is in flight has its header, which the socket may still be reading.
+  if not batch.in_flight then native.km_writer_stamp(writer, 0, -1, -1, -1, false) end
   native.km_writer_copy(writer, (bytes:reserve(writer.size)))
   bytes:commit(writer.size)
   local decoded
@@ -131,8 +139,8 @@ local function keep_records(batch)
     local limit = { max_decompressed_bytes = 2 ^ 30 }
     decoded = decoded or assert(require("kafmoon.batch").decode(bytes:tostring(), limit))
     local record = decoded[index + 1]:to_table()
-    record.topic, record.offset = batch.topic.name, nil
-    record.partition = batch.index >= 0 and batch.index or nil
+    record.topic, record.offset, record.tag = batch.topic.name, nil, tags[index]
+    record.partition = batch.index >= 0 and batch.index or notes[index] and notes[index].partition
     return record
   end
 end
@@ -170,7 +178,10 @@ local function sort_by_handle(engine, batch, err)
         failures[#failures + 1], by_session[session] = failure, failure
       end
       table.insert(failure.indexes, index)
-      if note and note.on_delivery then table.insert(failure.followed, note) end
+      if note and note.on_delivery then
+        table.insert(failure.followed, note)
+        engine.accumulator.noted = engine.accumulator.noted - memory_of(note)
+      end
     end
   end
   return failures
@@ -196,7 +207,7 @@ function report.failed(engine, batch, cause)
       runtime.callback(call_on_delivery, failure, note)
     end
     if on_error then
-      record_at = record_at or keep_records(batch)
+      record_at = record_at or keep_records(engine, batch)
       runtime.callback(call_on_error, failure, record_at)
     end
     if failure.running == 0 then conclude(failure) end

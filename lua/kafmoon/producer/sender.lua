@@ -56,7 +56,7 @@ end
 ---@param id integer
 ---@return kafmoon.ProducerNode
 function Sender:add_node(id)
-  local how = { node = id, deadline = math.huge, fail_fast = true }
+  local how = { node = id, deadline = math.huge, fail_fast = true, engine = self.engine }
   if self.engine.options.compression_type == "zstd" then how.min_version = FIRST_WITH_ZSTD end
   self.nodes[id] = { id = id, how = how, head = 1, tail = 0, waiting = false, listed = false }
   return self.nodes[id]

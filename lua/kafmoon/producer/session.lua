@@ -18,8 +18,7 @@ local LAST_WORD_SECONDS = 0.05
 ---@class kafmoon.Loss
 ---@field error kafmoon.Error the first
 ---@field count integer
----@field first number serial
----@field last number serial
+---@field last number the highest serial of their batches
 
 ---@class kafmoon.ProducerSession
 ---@field kind "producer"
@@ -34,7 +33,6 @@ local LAST_WORD_SECONDS = 0.05
 ---@field pending integer its records in a shared engine
 ---@field handled integer callbacks that have dealt with a failure
 ---@field unreported? kafmoon.Loss what the next flush returns
----@field first_loss? kafmoon.Loss
 ---@field flushes table<{ mark: number, loss: kafmoon.Loss? }, true>
 ---@field closing? { done: table, ok: boolean?, error: kafmoon.Error? }
 ---@field closed boolean
@@ -63,7 +61,7 @@ function Session:own_engine()
   local engine = self.engine
   if engine and engine.forks ~= process.forks then
     self.engine, self.topics, self.pending = nil, NO_TOPICS, 0
-    self.unreported, self.first_loss = nil, nil
+    self.unreported = nil
   end
   return self.engine
 end
@@ -95,9 +93,8 @@ end
 ---@param serial number
 ---@return kafmoon.Loss
 local function add_loss(loss, count, err, serial)
-  loss = loss or { error = err, count = 0, first = serial, last = serial }
-  loss.count = loss.count + count
-  loss.first, loss.last = math.min(loss.first, serial), math.max(loss.last, serial)
+  loss = loss or { error = err, count = 0, last = serial }
+  loss.count, loss.last = loss.count + count, math.max(loss.last, serial)
   if err.maybe_applied and not loss.error.maybe_applied then
     loss.error = errors.with(loss.error, { maybe_applied = true })
   end
@@ -112,7 +109,7 @@ function Session:lose(count, err, serial)
   local message = "%d record%s for %s could not be delivered: %s"
   log.write("error", message:format(count, count == 1 and "" or "s", err.topic, tostring(err)))
   self.unreported = add_loss(self.unreported, count, err, serial)
-  self.first_loss = add_loss(self.first_loss, count, err, serial)
+  self.client.lost_output = errors.with(err, {}) -- holds back its consumers' automatic commits
   for flush in pairs(self.flushes or NO_TOPICS) do
     if serial <= flush.mark then flush.loss = add_loss(flush.loss, count, err, serial) end
   end
@@ -189,24 +186,19 @@ function Session:checkpoint()
   return engine and engine:mark() or 0
 end
 
----For a consumer's commits. A lost record holds back every later one, as it must be read again.
+---For a consumer's commits.
 ---@param mark number
 ---@param deadline number
 ---@return true?
 ---@return kafmoon.Error?
 function Session:settled(mark, deadline)
-  local wait = { mark = mark }
-  local ok, err = self:await(wait, deadline)
-  if self.first_loss and self.first_loss.first <= wait.mark then
-    return nil, loss_error(self.first_loss)
-  end
-  return ok, err
+  return self:await({ mark = mark }, deadline)
 end
 
 ---@return { mark: number, loss: kafmoon.Loss? }
 function Session:begin_flush()
   local flush, before = { mark = self:checkpoint() }, self.unreported
-  if before then flush.loss = add_loss(nil, before.count, before.error, before.first) end
+  if before then flush.loss = add_loss(nil, before.count, before.error, before.last) end
   -- Weak, as a flush that is cancelled never comes back.
   self.flushes = self.flushes or setmetatable({}, { __mode = "k" })
   self.flushes[flush] = true

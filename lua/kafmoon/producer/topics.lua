@@ -100,7 +100,8 @@ function Topic:update(known, failure)
   end
 
   if hopeless then return engine:fail_queue(self.staged, self.error) end
-  if not self.error and self.count > 0 then staging.place(self, self.count ~= before) end
+  local resized = self.count ~= before
+  if resized or (self.count > 0 and not self.error) then staging.place(self, resized) end
   if self.staged.first then engine.core.metadata:refresh() end
 end
 

@@ -5,7 +5,7 @@ local runtime = require "kafmoon.runtime"
 
 ---@class kafmoon.Producer
 ---@field consumers? table<any, true> whose offsets its transactions have carried
----@field aborted? boolean some transaction of its has been aborted
+---@field aborted_at? number when its latest transaction was aborted
 ---@field last_end? kafmoon.Step a commit that was not over when its caller gave up
 local methods = {}
 
@@ -32,7 +32,7 @@ end
 
 ---@param self kafmoon.Producer
 local function rewind_consumers(self)
-  self.aborted = true
+  self.aborted_at = runtime.now()
   for consumer in pairs(self.consumers or {}) do
     consumer:rewind()
   end
@@ -112,7 +112,7 @@ local function offsets_of(self, consumer)
   local offsets
   offsets, err = consumer:processed_offsets()
   if not offsets then return nil, err end
-  if stranger and self.aborted and offsets[1] then
+  if stranger and offsets[1] and (group.reading_since or 0) < (self.aborted_at or 0) then
     -- The abort could not rewind a consumer that it had not met, whose records it may have held.
     local message = "an earlier transaction was aborted before it named this consumer, so this one "
       .. "must abort too, to rewind it"

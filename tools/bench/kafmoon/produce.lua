@@ -2,17 +2,8 @@
 local harness = require "tools.bench.kafmoon.harness"
 
 local work, topics, now = harness.work, harness.topics, harness.now
-local KEY_COUNT = 10007
-
-local keys, values = {}, {}
-for i = 1, KEY_COUNT do
-  keys[i] = ("user-%011d"):format((i - 1) * 7919)
-end
-local corpus = assert(io.open(work.corpus, "rb"))
-for i = 1, work.corpus_count do
-  values[i] = corpus:read(work.value_bytes)
-end
-corpus:close()
+local keys, values = harness.records()
+local KEY_COUNT = #keys
 
 local delivered = 0
 
