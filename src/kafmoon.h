@@ -8,6 +8,7 @@
 
 #include "accumulator/api.h"
 #include "base/api.h"
+#include "base/tick.h"
 #include "network/api.h"
 #include "records/reader_api.h"
 #include "records/writer_api.h"

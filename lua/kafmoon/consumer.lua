@@ -231,7 +231,8 @@ end
 local function change(self, selection, method, argument)
   local engine, err = engine_of(self)
   if not engine then return nil, err end
-  local assignment, partitions = engine.assignment, nil
+  local assignment = engine.assignment
+  local partitions
   partitions, err = assignment:select(selection)
   if not partitions then return nil, err end
   shield(apply_to_each, assignment, assignment[method], partitions, argument)

@@ -1,4 +1,4 @@
--- A record is a view, `{ segment, index }`, that makes Lua values only for the fields that are read.
+-- A record is a view, `{ segment, index }`, that makes Lua values only for the fields read.
 local ffi = require "ffi"
 local misuse = require "kafmoon.misuse"
 local native = require "kafmoon.native"

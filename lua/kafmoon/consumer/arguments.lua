@@ -36,7 +36,7 @@ function arguments.place(place)
     if not PLACE_NAMES[place] then misuse.unknown("place", place, PLACE_NAMES) end
   elseif type(place) == "table" then
     misuse.check_fields("field of a place", place, PLACE_FIELDS)
-    if not place.last == not place.timestamp_ms then
+    if (place.last == nil) == (place.timestamp_ms == nil) then
       misuse.raise("a place has either timestamp_ms or last")
     end
     if not place.last then return { timestamp_ms = fields.timestamp(place.timestamp_ms) } end
@@ -65,7 +65,7 @@ function arguments.subscription(topics)
     end
   end
   misuse.check_fields("subscription field", settings, SUBSCRIPTION_FIELDS)
-  if not next(names) == not settings.pattern then
+  if (next(names) == nil) == (settings.pattern == nil) then
     misuse.raise("subscribe takes either topic names or a pattern")
   end
   local valid, problem = pcall(string.find, "", settings.pattern or "")

@@ -1,13 +1,14 @@
 -- The loops that a script writes: over `consumer:records()`, and over a batch from `poll`.
 --
 -- Most steps only compare and increment an index, so the script's loop compiles to one trace in
--- which the record is never allocated. Every few records a step looks at the clock, to keep the
--- network and the heartbeats going; anything that must be noticed sooner sets `limit` to 0.
+-- which the record is never allocated. Each tick of a coarse clock lets the network and the
+-- heartbeats run; anything that must be noticed sooner sets `limit` to 0.
 local Record = require "kafmoon.batch.record"
 local errors = require "kafmoon.errors"
+local native = require "kafmoon.native"
 local runtime = require "kafmoon.runtime"
 
-local setmetatable, min, now = setmetatable, math.min, runtime.now
+local setmetatable, now, tick = setmetatable, runtime.now, native.km_tick
 
 ---@class kafmoon.Cursor
 ---@field delivery kafmoon.Delivery
@@ -24,16 +25,12 @@ local setmetatable, min, now = setmetatable, math.min, runtime.now
 
 local cursors = {}
 
-local LONGEST_STRIDE, SLOW_STRIDE, BREATHE_INTERVAL = 32, 0.002, 0.002
-
 ---@param delivery kafmoon.Delivery
 local function keep_alive(delivery)
-  local time = now()
-  local slow = time - delivery.seen_at > SLOW_STRIDE
-  delivery.stride, delivery.seen_at = slow and 1 or min(delivery.stride * 2, LONGEST_STRIDE), time
-  if time < delivery.breathe_at then return end
+  if tick() == delivery.tick then return end
+  delivery.seen_at = now()
   runtime.breathe()
-  delivery.breathe_at = now() + BREATHE_INTERVAL
+  delivery.tick = tick()
 end
 
 ---One look for a batch. Returns a batch, or true if no more will come, or nil and perhaps an error.
@@ -164,14 +161,13 @@ end
 ---@param _ kafmoon.Consumer so that the iterator keeps it from being collected and closed
 ---@return kafmoon.Record?
 local function checked_step(cursor, _)
-  local delivery = cursor.delivery
   cursor.holding = false
-  keep_alive(delivery)
+  keep_alive(cursor.delivery)
   if (cursor.disturbed or cursor.index >= cursor.last) and not turn(cursor) then return nil end
   local index = cursor.index
   cursor.holding = true -- first, so that Ctrl-C here repeats a record rather than skips one
   cursor.index = index + 1
-  cursor.limit = cursor.disturbed and 0 or min(index + delivery.stride, cursor.last)
+  cursor.limit = cursor.disturbed and 0 or cursor.last
   return setmetatable({ cursor.segment, index }, Record)
 end
 
@@ -196,7 +192,9 @@ function cursors.iterator(delivery, consumer, handout, timeout)
   if handout then runtime.shield(attach, cursor, handout) end
   return function()
     local index = cursor.index
-    if index >= cursor.limit then return checked_step(cursor, consumer) end
+    if index >= cursor.limit or tick() ~= delivery.tick then
+      return checked_step(cursor, consumer)
+    end
     cursor.index = index + 1
     return setmetatable({ cursor.segment, index }, Record)
   end

@@ -20,8 +20,7 @@ local runtime = require "kafmoon.runtime"
 ---@field stopping boolean
 ---@field began_at? number when it opened its first batch
 ---@field seen_at number when the script last asked for a record
----@field breathe_at number
----@field stride integer
+---@field tick integer of the coarse clock, when the network last ran
 ---@field returned table a condition, notified when the open batch is closed
 local Delivery = {}
 Delivery.__index = Delivery
@@ -38,8 +37,7 @@ function Delivery.new(engine)
     holds = 0,
     stopping = false,
     seen_at = runtime.now(),
-    breathe_at = 0,
-    stride = 1,
+    tick = 0,
     returned = runtime.condition(),
   }, Delivery)
 end
@@ -271,13 +269,6 @@ end
 function Delivery:stop()
   self.stopping = true
   self:cut()
-  self.engine.changed:notify()
-end
-
----Makes a script that is reading, or waiting to, update `seen_at`.
-function Delivery:nudge()
-  local cursor = self.open and self.open.cursor
-  if cursor then cursor.limit = 0 end
   self.engine.changed:notify()
 end
 

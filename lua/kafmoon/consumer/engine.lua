@@ -26,7 +26,7 @@ local runtime = require "kafmoon.runtime"
 ---@field isolation_level integer
 ---@field api_timeout number
 ---@field exit_timeout number
----@field error_interval number the pause before trying again after an error that the script was given
+---@field error_interval number the pause after an error that the script was given
 ---@field changed kafmoon.Condition there may be something new for the script
 ---@field reported kafmoon.Error[] those that it has yet to take
 ---@field failure? kafmoon.Error

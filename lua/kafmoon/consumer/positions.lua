@@ -37,8 +37,8 @@ end
 
 ---@class kafmoon.PositionStep
 ---@field api string
----@field ask fun(engine: kafmoon.ConsumerEngine, node: integer, partitions: kafmoon.Partition[]): kafmoon.OffsetAnswer[]
----@field apply fun(engine: kafmoon.ConsumerEngine, partition: kafmoon.Partition, answer: kafmoon.OffsetAnswer)
+---@field ask fun(engine: kafmoon.ConsumerEngine, node: integer, all: kafmoon.Partition[]): table[]
+---@field apply fun(engine: kafmoon.ConsumerEngine, one: kafmoon.Partition, answer: table)
 
 ---@type kafmoon.PositionStep
 local FIND_COMMITTED = {

@@ -111,9 +111,16 @@ local function end_offsets(engine, partitions, deadline)
   return ends
 end
 
+---@class kafmoon.PartitionLag
+---@field topic string
+---@field partition integer
+---@field position number
+---@field end_offset number
+---@field lag number
+
 ---@class kafmoon.ConsumerLag
 ---@field total number
----@field [integer] { topic: string, partition: integer, position: number, end_offset: number, lag: number }
+---@field [integer] kafmoon.PartitionLag
 
 ---@param engine kafmoon.ConsumerEngine
 ---@param deadline number

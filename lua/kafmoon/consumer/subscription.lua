@@ -2,7 +2,10 @@
 local errors = require "kafmoon.errors"
 local topic_lists = require "kafmoon.consumer.topic_lists"
 
----@alias kafmoon.WantedTopics { named: table<string, true>, pattern: string?, start: kafmoon.Place? }
+---@class kafmoon.WantedTopics
+---@field named table<string, true>
+---@field pattern? string
+---@field start? kafmoon.Place
 
 ---@class kafmoon.Subscription
 ---@field engine kafmoon.ConsumerEngine

@@ -1,4 +1,4 @@
--- Tells a consumer's parts when metadata comes, and keeps asking while a topic or leader is missing.
+-- Tells a consumer's parts when metadata comes, and asks again while a topic or leader is missing.
 local Partition = require "kafmoon.consumer.partition"
 local errors = require "kafmoon.errors"
 local runtime = require "kafmoon.runtime"

@@ -110,8 +110,9 @@ describe("kafka.batch", function()
   end)
 
   it("gives every record the batch's time under log-append time", function()
+    local appended = batches.LOG_APPEND_TIME
     local records = batch.decode(
-      batches.build { attributes = batches.LOG_APPEND_TIME, max_timestamp = 9000, { time_delta = 5 } }
+      batches.build { attributes = appended, max_timestamp = 9000, { time_delta = 5 } }
         .. batches.build { offset = 1, { time_delta = -5 } }
     )
     assert.same({ 9000, 995 }, column(records, "timestamp_ms"))

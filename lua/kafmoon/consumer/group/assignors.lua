@@ -20,7 +20,7 @@ local topic_lists = require "kafmoon.consumer.topic_lists"
 ---@class kafmoon.Assignor
 ---@field name string
 ---@field cooperative? boolean members keep their partitions while the group rebalances
----@field assign fun(members: kafmoon.GroupMember[], partition_counts: table<string, integer>): kafmoon.Shares
+---@field assign fun(members: kafmoon.GroupMember[], counts: table<string, integer>): kafmoon.Shares
 
 local assignors = {}
 

@@ -30,7 +30,7 @@ local function random_id()
   for i = 1, 16 do
     bytes[i] = string.char(math.floor(native.km_random() * 256))
   end
-  return uuid.to_text(table.concat(bytes))
+  return uuid.texts[table.concat(bytes)]
 end
 
 ---@param member kafmoon.Member

@@ -150,6 +150,7 @@ function Classic:join()
   local engine, member, protocols = self.engine, self.member, {}
   self.needs_join, self.joined_with, self.joins = false, engine.subscription.names, self.joins + 1
   local metadata = payloads.encode_subscription {
+    id = member.id,
     topics = self.joined_with,
     owned = engine.assignment:list(),
     generation = member.generation,
@@ -220,12 +221,12 @@ function Classic:sync(joined)
     return nil, errors.new("INCONSISTENT_GROUP_PROTOCOL", "the group chose an assignor we lack")
   end
 
-  ---@type table[]?, kafmoon.Error?
-  local assignments, err = {}, nil
+  local assignments = {}
   self:watch {} -- the metadata fetched for assigning must be no reason to rejoin
   if joined.leader == member.id then
-    assignments, err = self:assign(joined, assignor)
-    if not assignments then return nil, err end
+    local made, err = self:assign(joined, assignor)
+    if not made then return nil, err end
+    assignments = made
   end
   local body = {
     generation_id = joined.generation_id,

@@ -176,7 +176,7 @@ function Member:watch()
     self:lose(("the coordinator answered no heartbeat for %.1f s"):format(silent))
   end
 
-  -- A script that is reading has answered the previous nudge.
+  -- A script that waits for records was woken at the previous look, and so was seen since.
   local absent = (previous - delivery.seen_at) * 1000 > poll_interval
   if absent and not self.absent then
     local why = "the script asked for no record within max_poll_interval_ms (%d)"
@@ -185,7 +185,7 @@ function Member:watch()
   end
   if self.absent and not absent then self:hurry() end
   self.absent = absent
-  delivery:nudge()
+  self.engine.changed:notify()
 end
 
 ---Ends the heartbeats and leaves the group. For workflows.

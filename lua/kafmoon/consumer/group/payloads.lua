@@ -29,7 +29,7 @@ local function decode(name, bytes)
   return nil, errors.new("INCONSISTENT_GROUP_PROTOCOL", message)
 end
 
----@param member { topics: string[], owned: kafmoon.TopicPartition[], generation: integer, rack: string? }
+---@param member kafmoon.GroupMember
 ---@return string
 function payloads.encode_subscription(member)
   return encode(SUBSCRIPTION, {
