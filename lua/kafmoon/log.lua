@@ -8,10 +8,17 @@ local RANKS = { off = 0, error = 1, warn = 2, info = 3, debug = 4 }
 local WINDOW, LINES_PER_WINDOW, MOST_KINDS = 10, 3, 500
 
 local ngx = rawget(_G, "ngx")
-local NGINX_LEVELS = ngx and { error = ngx.ERR, warn = ngx.WARN, info = ngx.INFO, debug = ngx.DEBUG }
+local NGINX_LEVELS = ngx
+  and { error = ngx.ERR, warn = ngx.WARN, info = ngx.INFO, debug = ngx.DEBUG }
 
 ---The least important level that is written. nginx filters by its own `error_log` level instead.
 log.level = (os.getenv("KAFMOON_LOG") or (ngx and "debug" or "warn")):lower()
+
+---Outside nginx, writes one line. The REPL replaces it, to keep its prompt whole.
+---@param line string
+function log.output(line)
+  io.stderr:write(line .. "\n")
+end
 
 ---@type table<string, { since: number, written: integer, dropped: integer }>
 local recent, kinds = {}, 0
@@ -51,7 +58,7 @@ function log.write(level, message, traceback)
   if dropped > 0 then line = ("%s (and %d more like it)"):format(line, dropped) end
   line = line .. (traceback or ""):gsub("[^\n\t]+", text.printable)
   if ngx then return ngx.log(NGINX_LEVELS[level], "kafmoon: ", line) end
-  io.stderr:write("kafmoon: " .. level .. ": " .. line .. "\n")
+  log.output("kafmoon: " .. level .. ": " .. line)
 end
 
 return log

@@ -4,8 +4,12 @@ if not has_ffi then error("kafmoon needs LuaJIT 2.1 and its FFI; this is " .. _V
 
 local path, tried = package.searchpath("kafmoon.libkafmoon", package.cpath)
 if not path then
-  error("kafmoon cannot find its C library; add its folder to LUA_CPATH (in nginx, "
-    .. "lua_package_cpath). Tried:" .. tried, 0)
+  error(
+    "kafmoon cannot find its C library; add its folder to LUA_CPATH (in nginx, "
+      .. "lua_package_cpath). Tried:"
+      .. tried,
+    0
+  )
 end
 
 ---@type table<string, any>

@@ -31,6 +31,9 @@ local runtime = {
   on_collect = scheduler.on_collect,
   breathe = host.breathe,
   shield = host.shield,
+  kick = function()
+    scheduler.host.kick()
+  end,
 
   spawn = Task.spawn,
   wait_all = Task.wait_all,

@@ -51,7 +51,7 @@ KM_API bool km_connection_prepare(km_connection *connection, double now);
 
 typedef struct km_connection_status {
     int in_flight, queued;
-    double throttled_until, bytes_sent, bytes_received;
+    double throttled_until;
 } km_connection_status;
 KM_API void km_connection_describe(const km_connection *connection, km_connection_status *status);
 
@@ -89,10 +89,10 @@ typedef struct km_splice {
 enum { KM_SEND_FLEXIBLE = 1, KM_SEND_NO_REPLY = 2 };
 
 /* Exactly one KM_EVENT_REPLY or KM_EVENT_LOST follows. The body is copied and the chains are
- * retained. If no reply comes within `timeout`, the connection is closed. */
-KM_API void km_connection_send(km_connection *connection, uint32_t call, int api_key, int version,
-                               int flags, double timeout, const char *body, size_t length,
-                               const km_splice *splices, int splice_count);
+ * retained. If no reply comes within `timeout`, the connection is closed. Returns the size. */
+KM_API double km_connection_send(km_connection *connection, uint32_t call, int api_key, int version,
+                                 int flags, double timeout, const char *body, size_t length,
+                                 const km_splice *splices, int splice_count);
 
 /* Grants nothing until then, and gives the requests in flight that much longer. */
 KM_API void km_connection_throttle(km_connection *connection, double until, double now);

@@ -248,8 +248,7 @@ bool km_connection_prepare(km_connection *connection, double now) {
 
 void km_connection_describe(const km_connection *connection, km_connection_status *status) {
     *status = (km_connection_status){connection->in_flight_count, connection->queue.count,
-                                     connection->throttled_until, connection->bytes_sent,
-                                     connection->bytes_received};
+                                     connection->throttled_until};
 }
 
 void km_connection_free(km_connection *connection, double now) {

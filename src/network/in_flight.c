@@ -45,17 +45,16 @@ static void write_request(km_connection *connection, km_request *request, const 
     }
     if (length > done) km_stream_write(stream, body + done, length - done);
     request->end = stream->output.queued;
-    connection->bytes_sent += (double)(request->end - request->start);
 }
 
-void km_connection_send(km_connection *connection, uint32_t call, int api_key, int version,
-                        int flags, double timeout, const char *body, size_t length,
-                        const km_splice *splices, int splice_count) {
+double km_connection_send(km_connection *connection, uint32_t call, int api_key, int version,
+                          int flags, double timeout, const char *body, size_t length,
+                          const km_splice *splices, int splice_count) {
     km_client *client = connection->client;
     if (connection->stream.phase != KM_STREAM_OPEN) {
         km_loop_emit(client->loop,
                      (km_event){.type = KM_EVENT_LOST, .target = connection->id, .call = call});
-        return;
+        return 0;
     }
     if (client->next_correlation_id > LAST_CORRELATION_ID) client->next_correlation_id = 0;
     km_request *request = km_reallocate(NULL, sizeof *request);
@@ -72,6 +71,7 @@ void km_connection_send(km_connection *connection, uint32_t call, int api_key, i
     connection->in_flight_count++;
     client->loop->replies_expected++;
     km_connection_changed(connection);
+    return (double)(request->end - request->start);
 }
 
 static void remove_request(km_connection *connection, km_request *request) {
@@ -127,7 +127,6 @@ void km_in_flight_on_frame(km_stream *stream, km_buffer *frame, double now) {
     km_connection *connection = KM_CONTAINER(stream, km_connection, stream);
     km_request *request = km_in_flight_oldest(connection);
     km_failure failure;
-    connection->bytes_received += LENGTH_BYTES + frame->length;
     ptrdiff_t offset = check_reply(request, frame, &failure);
     if (offset >= 0) {
         complete(connection, request, frame, offset, now);

@@ -49,7 +49,6 @@ struct km_connection {
     bool reprieved; /* the current deadline was put off once, as the thread had been blocked */
     int failures, setup_failures; /* in a row; they lengthen the backoff and the setup timeout */
     double attempted_at, retry_at, setup_deadline, active_at, throttled_until, renew_at;
-    double bytes_sent, bytes_received;
 };
 
 /* connection.c: the state machine */

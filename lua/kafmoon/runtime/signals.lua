@@ -9,7 +9,8 @@ local signals = {
   interrupted = false,
 }
 
-local NUMBERS = { HUP = 1, INT = 2, QUIT = 3, USR1 = 10, USR2 = 12, TERM = 15, WINCH = 28 }
+local NUMBERS =
+  { HUP = 1, INT = 2, QUIT = 3, USR1 = 10, USR2 = 12, TERM = 15, CONT = 18, WINCH = 28 }
 
 ---@type table<integer, { fn: function, name: string }[]>
 local handlers = {}

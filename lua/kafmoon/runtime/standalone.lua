@@ -65,7 +65,9 @@ local function drive(condition, deadline)
   end
   -- The script may not be back for a while.
   if scheduler.started() then native.km_loop_flush(loop.pointer) end
-  if not signals.interrupted then return waiter.outcome --[[@as kafmoon.Outcome]] end
+  if not signals.interrupted then
+    return waiter.outcome --[[@as kafmoon.Outcome]]
+  end
   waiter:wake("interrupted")
   -- A driver inside a task unwinds too, but it is the main chunk that must hear of it.
   signals.interrupted = scheduler.running ~= false

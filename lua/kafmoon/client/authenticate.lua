@@ -1,0 +1,133 @@
+-- The workflow of a connection that is AUTHENTICATING.
+local errors = require "kafmoon.errors"
+local native = require "kafmoon.native"
+local runtime = require "kafmoon.runtime"
+
+local UNSUPPORTED_MECHANISM, ILLEGAL_STATE, AUTHENTICATION_FAILED = 33, 34, 58
+local MOST_ROUNDS = 20
+-- Kafka refuses a re-authentication that starts within a second of the one before.
+local LEAST_RENEWAL_INTERVAL = 1.01
+
+---@class kafmoon.Exchange
+---@field connection kafmoon.Connection
+---@field socket integer
+local Exchange = {}
+Exchange.__index = Exchange
+
+---@return boolean
+function Exchange:is_current()
+  return self.connection.pointer ~= false and self.connection.sockets == self.socket
+end
+
+---@param kind string|integer
+---@param reason string
+---@param can_heal? boolean
+function Exchange:fail(kind, reason, can_heal)
+  local connection = self.connection
+  if not self:is_current() then return end
+  local message = ("cannot authenticate to %s: %s"):format(connection:describe(), reason)
+  local fields = { node = connection.node, fatal = not can_heal, retriable = can_heal or false }
+  connection:fail(errors.new(kind, message, fields))
+end
+
+---@param api string
+---@param body table
+---@return table? response nil if the connection has failed
+function Exchange:request(api, body)
+  if not self:is_current() then return nil end
+  -- The connection's setup timeout bounds it. SaslHandshake v0 means tokens without framing.
+  local how = { connection = self.connection, deadline = math.huge }
+  how.min_version = api == "SaslHandshake" and 1 or 0
+  local response, err = self.connection.core:request(api, body, how)
+  if err then self:fail(err.code, err.message, err.retriable) end
+  return self:is_current() and response or nil
+end
+
+---Finds out whether the port hung up because it wants SASL.
+function Exchange:probe()
+  local response = self:request("SaslHandshake", { mechanism = "" })
+  if not response then return end
+  if response.error_code ~= UNSUPPORTED_MECHANISM then return self.connection:ready(math.huge) end
+  self.connection.answered = false
+  local protocol = self.connection.core.security.protocol == "SSL" and "SASL_SSL"
+    or "SASL_PLAINTEXT"
+  local reason =
+    "the port requires SASL; set security_protocol to %s, and sasl_mechanism to one of %s"
+  self:fail("SECURITY_MISMATCH", reason:format(protocol, table.concat(response.mechanisms, ", ")))
+end
+
+---@param name string
+---@return boolean accepted
+function Exchange:handshake(name)
+  local connection = self.connection
+  if connection.renewed_at then
+    runtime.sleep_until(connection.renewed_at + LEAST_RENEWAL_INTERVAL)
+  end
+  local response = self:request("SaslHandshake", { mechanism = name })
+  if not response then return false end
+  if connection.established then connection.renewed_at = runtime.now() end
+  local code = response.error_code
+  if code == UNSUPPORTED_MECHANISM then
+    local offered = table.concat(response.mechanisms, ", ")
+    self:fail(code, ("it does not offer the mechanism %s, only %s"):format(name, offered))
+  elseif code == ILLEGAL_STATE and not connection.established then
+    self:fail(
+      "SECURITY_MISMATCH",
+      "the port does not use SASL; set security_protocol to SSL or PLAINTEXT"
+    )
+  elseif code ~= 0 then
+    self:fail(code, "it refused the SASL handshake", connection.established)
+  end
+  return code == 0
+end
+
+---@param mechanism kafmoon.Mechanism
+---@param step kafmoon.SaslStep
+function Exchange:converse(mechanism, step)
+  local challenge, renew_at = nil, math.huge
+  for _ = 1, MOST_ROUNDS do
+    local ok, message, problem = runtime.protect("a SASL mechanism", step, challenge)
+    if not ok then return self:fail("CALLBACK_FAILED", message.message) end
+    if problem then return self:fail(AUTHENTICATION_FAILED, tostring(problem)) end
+    if not message and challenge then return self.connection:ready(renew_at) end
+    if type(message) ~= "string" then
+      return self:fail("CALLBACK_FAILED", "the SASL mechanism gave no string to send")
+    end
+    local sent_at = runtime.now()
+    local response = self:request("SaslAuthenticate", { auth_bytes = message })
+    if not response then return end
+    if response.error_code ~= 0 then
+      if mechanism.rejected then
+        runtime.protect("a SASL mechanism", mechanism.rejected, mechanism)
+      end
+      local reason = ("%s was refused: %s"):format(
+        mechanism.name,
+        response.error_message or "no reason given"
+      )
+      return self:fail(response.error_code, reason)
+    end
+    -- Early enough that a request sent just before still arrives within the session.
+    local lifetime = (tonumber(response.session_lifetime_ms) or 0) / 1000
+    if lifetime > 0 then renew_at = sent_at + lifetime * (0.7 + 0.1 * native.km_random()) end
+    challenge = response.auth_bytes
+  end
+  self:fail(AUTHENTICATION_FAILED, ("SASL had not ended after %d rounds"):format(MOST_ROUNDS))
+end
+
+---@param connection kafmoon.Connection
+---@param socket integer
+return function(connection, socket)
+  local exchange = setmetatable({ connection = connection, socket = socket }, Exchange)
+  local core, where = connection.core, connection.address
+  local mechanism = core.security.mechanism
+  if not mechanism then return exchange:probe() end
+
+  local deadline = runtime.now() + core.options.socket_connection_setup_timeout_max_ms / 1000
+  local broker = { host = where.host, port = where.port }
+  local ok, step, problem = runtime.await_user(deadline, mechanism.start, mechanism, broker)
+  if not ok or type(step) ~= "function" then
+    local reason = ok and tostring(problem or "the SASL mechanism did not start") or step.message
+    return exchange:fail("CALLBACK_FAILED", reason, true) -- a token service may come back
+  end
+  if exchange:handshake(mechanism.name) then exchange:converse(mechanism, step) end
+end

@@ -1,0 +1,29 @@
+-- What Lua's table library lacks.
+local tables = {}
+
+---A deep copy. Tables with a metatable, such as kafka.null, are objects and stay themselves.
+---@generic T
+---@param value T
+---@return T
+function tables.copy(value)
+  if type(value) ~= "table" or getmetatable(value) then return value end
+  local result = {}
+  for key, item in pairs(value) do
+    result[key] = tables.copy(item)
+  end
+  return result
+end
+
+---@generic K
+---@param map table<K, any>
+---@return K[]
+function tables.sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  return keys
+end
+
+return tables
