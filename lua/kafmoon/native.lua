@@ -12,8 +12,24 @@ if not path then
   )
 end
 
----@type table<string, any>
-local native = ffi.load(path)
+local PACKAGES = {
+  libev = "libev4",
+  libcares = "libc-ares2",
+  libisal = "libisal2",
+  liblz4 = "liblz4-1",
+  libzstd = "libzstd1",
+  libsnappy = "libsnappy1v5",
+  libssl = "libssl3",
+  libcrypto = "libssl3",
+}
+
+---@type boolean, any
+local loaded, native = pcall(ffi.load, path)
+if not loaded then
+  local needed = PACKAGES[native:match("(lib%w+)%.so%.[%d.]+: cannot open")]
+  local advice = needed and " (Debian package " .. needed .. ")" or ""
+  error("kafmoon cannot load its C library: " .. native .. advice, 0)
+end
 
 -- The FFI keeps declarations when a module is loaded again, and refuses to see them twice.
 if not pcall(ffi.typeof, "km_buffer") then

@@ -3,6 +3,7 @@ local Condition = require "kafmoon.runtime.condition"
 local native = require "kafmoon.native"
 local scheduler = require "kafmoon.runtime.scheduler"
 local standalone = require "kafmoon.runtime.standalone"
+local traces = require "kafmoon.runtime.traces"
 
 ---@class kafmoon.Participant
 ---@field exit_timeout number seconds
@@ -93,7 +94,9 @@ end
 -- Runs when the Lua state closes.
 exit.hook = newproxy(true)
 getmetatable(exit.hook).__gc = function()
+  if not scheduler.started() then return end
   scheduler.running, scheduler.forbidden = false, false
+  traces.discard()
   exit.drain()
 end
 
