@@ -62,10 +62,11 @@ end
 
 ---Checks a user's request, and gives the versions that carry every field in it.
 ---@param body table
+---@param lenient? boolean ignorable fields may be dropped, and unstable versions count
 ---@return integer low
 ---@return integer high
-function Api:version_range(body)
-  return require("kafmoon.protocol.check").version_range(self, body)
+function Api:version_range(body, lenient)
+  return require("kafmoon.protocol.check").version_range(self, body, lenient)
 end
 
 ---A table that makes each value the first time that it is asked for.

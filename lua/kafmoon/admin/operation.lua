@@ -123,6 +123,7 @@ end
 ---@return kafmoon.admin.Request[]
 function Operation:split(step, list)
   local requests, by_destination, to = {}, {}, step.to
+  local lane = (step.changes or step.unsafe) and "admin" or nil -- changes wait at the broker
   for _, item in ipairs(list) do
     local node = type(to) == "function" and to(item) or nil
     local destination = node or to == "coordinator" and item.group_id or true
@@ -134,8 +135,9 @@ function Operation:split(step, list)
           or type(to) == "table" and to
           or nil,
         deadline = self.deadline,
-        fail_fast = to ~= nil, -- the next round may pick another broker
-        lane = (step.changes or step.unsafe) and "admin" or nil, -- changes wait at the broker
+        owner = self.client.raw, -- so that closing the client ends it
+        fail_fast = to ~= nil or lane ~= nil, -- the next round may pick another broker
+        lane = lane,
         min_version = step.min_version,
         max_version = step.max_version,
       }
@@ -223,6 +225,7 @@ function Operation:choose_retries(step, list, attempt, started)
       local final = NOT_FOUND[err.name] or NOT_RETRIED[err.name] or err.name == "CLOSED"
       local delay = not final and now < self.deadline and retry.ask(self.policy, failure)
       answers[err] = delay and now + delay < self.deadline and delay or false
+      failure.delay = delay
       if answers[err] then self.core:emit("retry", failure) end
     end
     if err and answers[err] then
@@ -256,11 +259,13 @@ function Operation:attempt(step, list, try)
   list = items.healthy(list)
   while #list > 0 do
     attempt = attempt + 1
-    if runtime.now() < self.deadline then
+    local closed = self:is_closed()
+    if runtime.now() < self.deadline and not closed then
       try(list)
     else
+      local reason = closed and ": the client has been closed" or ": no time was left to ask"
       for _, item in ipairs(list) do
-        item.error = errors.new("TIMED_OUT", failed_to(step, item) .. ": no time was left to ask")
+        item.error = errors.new(closed and "CLOSED" or "TIMED_OUT", failed_to(step, item) .. reason)
       end
     end
     local again, time = self:choose_retries(step, list, attempt, started)

@@ -158,13 +158,14 @@ end
 ---The range ends at the highest stable version, unless a field needs an unstable one.
 ---@param api kafmoon.Api
 ---@param body table
+---@param lenient? boolean ignorable fields may be dropped, and unstable versions count
 ---@return integer low
 ---@return integer high
-function check.version_range(api, body)
+function check.version_range(api, body, lenient)
   local all = { low = api.min_version, high = api.max_unstable_version }
   local needed = { low = all.low, high = all.high }
   check_value({ api = api, path = {}, all = all, needed = needed }, 0, "struct", api.request, body)
-  local range = all.low <= all.high and all or needed
+  local range = not lenient and all.low <= all.high and all or needed
   if range.low > range.high then
     misuse.raise(
       "no version of %s fits: %s needs v%d or later, and %s needs v%d or earlier",
@@ -175,6 +176,7 @@ function check.version_range(api, body)
       range.high
     )
   end
+  if lenient then return range.low, range.high end
   return range.low, math.min(range.high, math.max(api.max_version, range.low))
 end
 

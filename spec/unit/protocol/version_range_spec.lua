@@ -27,6 +27,13 @@ describe("a request's version range", function()
     assert.same({ 4, 18 }, range("Fetch", { topics = { { topic = "a", topic_id = TOPIC_ID } } }))
   end)
 
+  it("may drop ignorable fields and be unstable, when a version is asked for", function()
+    local request = { topics = { { topic = "a" } }, rack_id = "r" }
+    assert.same({ 11, 12 }, range("Fetch", request))
+    assert.same({ 4, 18 }, { protocol.api("Fetch"):version_range(request, true) })
+    assert.same({ 0, 6 }, { protocol.api("InitProducerId"):version_range({}, true) })
+  end)
+
   it("starts where a null is allowed", function()
     assert.same({ 1, 13 }, range("Metadata", { topics = null }))
   end)
