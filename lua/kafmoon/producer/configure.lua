@@ -5,8 +5,6 @@ local options = require "kafmoon.options"
 local FROM_CLIENT = {
   "request_timeout_ms",
   "default_api_timeout_ms",
-  "retry_backoff_ms",
-  "retry_backoff_max_ms",
   "exit_timeout_ms",
 }
 

@@ -82,7 +82,7 @@ function Coordinator:call(api, body, how)
     attempt = attempt + 1
     local busy = err.name == "CONCURRENT_TRANSACTIONS"
     local delay = busy and math.min(BUSY_BASE * 1.5 ^ attempt, BUSY_MAX)
-      or engine.backoff { attempt = attempt }
+      or engine.core:backoff(attempt - 1)
     local worthwhile = (err.retriable or busy) and not err.fatal
     if not worthwhile or runtime.now() + delay >= how.deadline then return nil, err end
     runtime.sleep_until(runtime.now() + delay)

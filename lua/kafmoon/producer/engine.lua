@@ -138,9 +138,8 @@ function Engine.new(core, options, owner)
   }, Engine)
   self.books = { self.owners, self.notes, self.tags }
   core:retain()
-  local base, max = options.retry_backoff_ms / 1000, options.retry_backoff_max_ms / 1000
   function self.backoff(failure)
-    return native.km_backoff(base, max, failure.attempt - 1)
+    return core:backoff(failure.attempt - 1)
   end
   self.timers = {
     linger = runtime.timer(Engine.release, self),

@@ -1,5 +1,6 @@
 -- The producer id and epoch of a producer without transactions.
 local errors = require "kafmoon.errors"
+local null = require "kafmoon.null"
 local runtime = require "kafmoon.runtime"
 
 local LAST_EPOCH = 32767
@@ -32,7 +33,7 @@ function ProducerIds.new(engine)
   return setmetatable({ engine = engine, current = current, waiting = {} }, ProducerIds)
 end
 
-local REQUEST = { transaction_timeout_ms = 2 ^ 31 - 1 }
+local REQUEST = { transactional_id = null, transaction_timeout_ms = 2 ^ 31 - 1 }
 
 ---@param self kafmoon.ProducerIds
 local function acquire(self)
@@ -47,8 +48,8 @@ local function acquire(self)
     elseif err.fatal or not err.retriable then
       engine:fail_unsent(errors.with(err, { maybe_applied = false }))
     else
+      runtime.sleep_until(runtime.now() + engine.core:backoff(attempt))
       attempt = attempt + 1
-      runtime.sleep_until(runtime.now() + engine.backoff { attempt = attempt })
     end
   until self.current or not engine:has_records()
   self.asking = false

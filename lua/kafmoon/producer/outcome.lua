@@ -122,7 +122,7 @@ local function refusal(batch, reply, call)
     node = node,
     topic = batch.topic.name,
     partition = batch.index,
-    maybe_applied = not REFUSED[reply.error_code],
+    maybe_applied = not REFUSED[reply.error_code] or reply.base_offset >= 0,
   })
 end
 

@@ -136,7 +136,7 @@ local function keep_records(engine, batch)
   bytes:commit(writer.size)
   local decoded
   return function(index)
-    local limit = { max_decompressed_bytes = 2 ^ 30 }
+    local limit = { max_decompressed_bytes = 2 ^ 29 }
     decoded = decoded or assert(require("kafmoon.batch").decode(bytes:tostring(), limit))
     local record = decoded[index + 1]:to_table()
     record.topic, record.offset, record.tag = batch.topic.name, nil, tags[index]

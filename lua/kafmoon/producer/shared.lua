@@ -2,6 +2,7 @@
 local Producer = require "kafmoon.producer"
 local misuse = require "kafmoon.misuse"
 local options = require "kafmoon.options"
+local tables = require "kafmoon.tables"
 
 local shared = {}
 
@@ -11,17 +12,6 @@ local shared = {}
 
 ---@type table<string, kafmoon.SharedProducer>
 local by_name = {}
-
----@param value any
----@return any
-local function copy(value)
-  if type(value) ~= "table" or getmetatable(value) then return value end
-  local result = {}
-  for key, item in pairs(value) do
-    result[key] = copy(item)
-  end
-  return result
-end
 
 ---Any two functions count as equal, since a handler makes new closures for each request.
 ---@param old table
@@ -54,7 +44,7 @@ local function create(name, given)
   local producer = Producer.new(require("kafmoon.client").new(for_client), for_producer)
   -- Other requests hold it too, so no one of them may end it.
   producer.close = producer.flush
-  local entry = { given = copy(given), producer = producer }
+  local entry = { given = tables.copy(given), producer = producer }
   function producer.session.on_idle()
     if by_name[name] == entry then by_name[name] = nil end
   end

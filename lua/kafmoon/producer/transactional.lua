@@ -198,7 +198,11 @@ end
 function methods:transaction(fn, timeout)
   misuse.check("what a transaction runs", fn, "function")
   local err = runtime.cannot_wait() or select(2, self:begin(timeout))
-  if err then return nil, err end
+  if err then
+    -- The caller may hold records for it. An open transaction is someone else's, though.
+    if err.name ~= "INVALID_STATE" then rewind_consumers(self) end
+    return nil, err
+  end
   local transactions = assert(self.session.engine.transactions)
   local txn = { producer = self, transactions = transactions, open = transactions.open }
   return settle(self, timeout, pcall(fn, setmetatable(txn, Transaction)))
