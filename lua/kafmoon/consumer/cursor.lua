@@ -171,6 +171,26 @@ local function checked_step(cursor, _)
   return setmetatable({ cursor.segment, index }, Record)
 end
 
+---@param cursor kafmoon.Cursor
+---@param consumer kafmoon.Consumer
+---@return fun(): kafmoon.Record?
+local function stepper(cursor, consumer)
+  return function()
+    local index = cursor.index
+    if index >= cursor.limit or tick() ~= cursor.delivery.tick then
+      return checked_step(cursor, consumer)
+    end
+    cursor.index = index + 1
+    return setmetatable({ cursor.segment, index }, Record)
+  end
+end
+
+-- LuaJIT ties a trace to one closure until it has seen a few of the kind. A script's loop that was
+-- tied to its first batch would leave its trace at every record of the others.
+for _ = 1, 4 do
+  stepper({} --[[@as any]], {} --[[@as any]])
+end
+
 ---An iterator over one batch or, given a timeout instead, over batch after batch.
 ---@param delivery kafmoon.Delivery
 ---@param consumer kafmoon.Consumer
@@ -190,14 +210,7 @@ function cursors.iterator(delivery, consumer, handout, timeout)
     disturbed = false,
   }
   if handout then runtime.shield(attach, cursor, handout) end
-  return function()
-    local index = cursor.index
-    if index >= cursor.limit or tick() ~= delivery.tick then
-      return checked_step(cursor, consumer)
-    end
-    cursor.index = index + 1
-    return setmetatable({ cursor.segment, index }, Record)
-  end
+  return stepper(cursor, consumer)
 end
 
 return cursors

@@ -1,6 +1,6 @@
 -- The topics that a script asked for, by name or by pattern, as the metadata changes.
 local errors = require "kafmoon.errors"
-local topic_lists = require "kafmoon.consumer.topic_lists"
+local tables = require "kafmoon.tables"
 
 ---@class kafmoon.WantedTopics
 ---@field named table<string, true>
@@ -22,7 +22,7 @@ Subscription.__index = Subscription
 ---@param wanted kafmoon.WantedTopics
 ---@return kafmoon.Subscription
 function Subscription.new(engine, wanted)
-  local metadata, names = engine.core.metadata, topic_lists.sorted_keys(wanted.named)
+  local metadata, names = engine.core.metadata, tables.sorted_keys(wanted.named)
   if wanted.pattern then metadata:track_all() end
   for _, name in ipairs(names) do
     metadata:track(name, false)
@@ -57,7 +57,7 @@ function Subscription:match()
     local exists = not topic.error or topic.partition_count > 0
     matching[name] = exists and not topic.internal and self:covers(name) or nil
   end
-  local names = topic_lists.sorted_keys(matching)
+  local names = tables.sorted_keys(matching)
   if table.concat(names, " ") ~= table.concat(self.names, " ") then self.names = names end
 end
 

@@ -61,15 +61,4 @@ function topic_lists.plain(items)
   return copy
 end
 
----@param set table<string, any>
----@return string[]
-function topic_lists.sorted_keys(set)
-  local keys = {}
-  for key in pairs(set) do
-    keys[#keys + 1] = key
-  end
-  table.sort(keys)
-  return keys
-end
-
 return topic_lists

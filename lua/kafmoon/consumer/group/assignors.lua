@@ -5,7 +5,7 @@ local misuse = require "kafmoon.misuse"
 local runtime = require "kafmoon.runtime"
 local sticky = require "kafmoon.consumer.group.sticky"
 local text = require "kafmoon.text"
-local topic_lists = require "kafmoon.consumer.topic_lists"
+local tables = require "kafmoon.tables"
 
 ---@class kafmoon.GroupMember
 ---@field id string
@@ -43,7 +43,7 @@ end
 
 local function range(members, partition_counts)
   local shares, subscribers = survey(members)
-  for _, topic in ipairs(topic_lists.sorted_keys(subscribers)) do
+  for _, topic in ipairs(tables.sorted_keys(subscribers)) do
     local places, index = subscribers[topic], 0
     for i, place in ipairs(places) do
       for _ = 1, math.ceil((partition_counts[topic] - index) / (#places - i + 1)) do
@@ -58,7 +58,7 @@ end
 local function round_robin(members, partition_counts)
   local shares, subscribers = survey(members)
   local last_place = 0
-  for _, topic in ipairs(topic_lists.sorted_keys(subscribers)) do
+  for _, topic in ipairs(tables.sorted_keys(subscribers)) do
     local places, turn = subscribers[topic], 0
     while places[turn + 1] and places[turn + 1] <= last_place do
       turn = turn + 1

@@ -3,7 +3,7 @@ local assignors = require "kafmoon.consumer.group.assignors"
 local errors = require "kafmoon.errors"
 local payloads = require "kafmoon.consumer.group.payloads"
 local runtime = require "kafmoon.runtime"
-local topic_lists = require "kafmoon.consumer.topic_lists"
+local tables = require "kafmoon.tables"
 
 ---@class kafmoon.ClassicProtocol: kafmoon.GroupProtocol
 ---@field member kafmoon.Member
@@ -190,7 +190,7 @@ function Classic:assign(joined, assignor)
       topics[name] = true
     end
   end
-  local names = topic_lists.sorted_keys(topics)
+  local names = tables.sorted_keys(topics)
   if names[1] then
     local fetched, err = self.engine.core.metadata:fetch(names, self.member:heartbeat_deadline())
     if not fetched then return nil, err end

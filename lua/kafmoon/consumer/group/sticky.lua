@@ -1,5 +1,5 @@
 -- The sticky assignment: as even as the subscriptions allow, moving few partitions to get there.
-local topic_lists = require "kafmoon.consumer.topic_lists"
+local tables = require "kafmoon.tables"
 
 ---@class kafmoon.StickyHolder
 ---@field load integer
@@ -76,7 +76,7 @@ end
 ---@param subscribers table<string, integer[]> places in `members`, by topic
 ---@return kafmoon.Shares
 return function(members, partition_counts, subscribers)
-  local topics, holders, taken = topic_lists.sorted_keys(subscribers), {}, {}
+  local topics, holders, taken = tables.sorted_keys(subscribers), {}, {}
   for place = 1, #members do
     holders[place] = { load = 0, held = {}, topics = {} }
   end
