@@ -9,6 +9,7 @@
 #include "accumulator/api.h"
 #include "base/api.h"
 #include "base/tick.h"
+#include "console/api.h"
 #include "network/api.h"
 #include "records/reader_api.h"
 #include "records/writer_api.h"

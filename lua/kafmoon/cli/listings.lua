@@ -1,0 +1,14 @@
+-- `kafmoon topics`, `groups` and `nodes`.
+local output = require "kafmoon.cli.output"
+local views = require "kafmoon.cli.views"
+
+local DETAILS = { topics = views.partitions, groups = views.lag }
+
+---@param session kafmoon.cli.Session
+---@param arguments table
+return function(session, arguments)
+  local command, name = arguments.command, arguments.name
+  local rows = name and DETAILS[command](session, name)
+    or views[command](session, arguments.internal)
+  output.show(rows, arguments.json)
+end

@@ -1,0 +1,13 @@
+-- A polite request to stop. Asking again, a second or more later, ends the process at once.
+local native = require "kafmoon.native"
+local runtime = require "kafmoon.runtime"
+
+local SIGNALS = { INT = 2, TERM = 15 }
+
+---@param fn fun(name: string)
+return function(fn)
+  for name, number in pairs(SIGNALS) do
+    assert(runtime.on_signal(name, fn))
+    native.km_signal_allow_force(number)
+  end
+end
