@@ -75,6 +75,7 @@ local function expire(self)
   while ledger.newer.created <= born_by do
     local batch = ledger.newer
     local stage, cause = self:obstacle(batch)
+    batch.partition.retry_at = 0 -- the pause was this batch's
     local message = "records for %s were not acknowledged within delivery_timeout_ms (%d) while %s"
     self:fail(
       batch,
