@@ -48,7 +48,8 @@ local function read(topic)
   print(("Read back all %d records, each once."):format(count))
 end
 
-local admin, topic = client:admin(), ("kafmoon-demo-%d-%d"):format(os.time(), kafka.now() * 1e3 % 1e3)
+local admin, topic =
+  client:admin(), ("kafmoon-demo-%d-%d"):format(os.time(), kafka.now() * 1e3 % 1e3)
 assert(admin:create_topic(topic, { partitions = 3 }))
 local ok, problem = pcall(function()
   write(topic)

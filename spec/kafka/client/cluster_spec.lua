@@ -45,7 +45,11 @@ describe("a client of three real brokers", function()
     local how = { coordinator = { transaction = "routed" }, idempotent = true }
     assert.is_true(ask("InitProducerId", body, how).producer_id >= 0)
     local topics = { { name = "never", num_partitions = 1, replication_factor = 1 } }
-    ask("CreateTopics", { topics = topics, validate_only = true, timeout_ms = 9000 }, { controller = true })
+    ask(
+      "CreateTopics",
+      { topics = topics, validate_only = true, timeout_ms = 9000 },
+      { controller = true }
+    )
     assert.equal(0, ask("ApiVersions", {}, { node = 2 }).error_code)
     assert.equal("READY", Scene.node(client, 2).state)
   end)
@@ -91,10 +95,15 @@ describe("a client of three real brokers", function()
   end)
 
   it("runs the demo, which leaves no topic behind", function()
-    local output = process.output({ "make", "demo", "BROKERS=" .. cluster.bootstrap_servers }, { timeout = 120 })
+    local output = process.output(
+      { "make", "demo", "BROKERS=" .. cluster.bootstrap_servers },
+      { timeout = 120 }
+    )
     assert.matches("Read back all 3000 records", output)
     eventually(function()
-      return not process.output({ "kcat", "-L", "-b", cluster.bootstrap_servers }):find "kafmoon%-demo"
+      return not process
+        .output({ "kcat", "-L", "-b", cluster.bootstrap_servers })
+        :find "kafmoon%-demo"
     end)
   end)
 end)

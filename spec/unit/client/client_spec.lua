@@ -29,7 +29,11 @@ describe("a client", function()
       return { bootstrap_servers = "a:1", [name] = value }
     end
     misused('did you mean "request_timeout_ms"', kafka.client, with("request_timeout", 1))
-    misused('"request_timeout_ms" must be an integer', kafka.client, with("request.timeout.ms", "1"))
+    misused(
+      '"request_timeout_ms" must be an integer',
+      kafka.client,
+      with("request.timeout.ms", "1")
+    )
     misused("must be from 1 to", kafka.client, with("max_queued_requests", 0))
     misused('did you mean "Fetch"', kafka.client, with("max_api_versions", { fetch = 1 }))
     misused('"bootstrap_servers" is required', kafka.client, {})
@@ -49,7 +53,13 @@ describe("a client", function()
   it("names a wrong API, field or request option", function()
     misused('did you mean "Metadata"', client.request, client, "metadata")
     misused('did you mean "topics"', client.request, client, "Metadata", { topic = {} })
-    misused("topics[1].name must be", client.send, client, "Metadata", { topics = { { name = 1 } } })
+    misused(
+      "topics[1].name must be",
+      client.send,
+      client,
+      "Metadata",
+      { topics = { { name = 1 } } }
+    )
     misused('did you mean "timeout"', client.request, client, "Metadata", {}, { timeout_ms = 1 })
     misused("only one of", client.request, client, "Metadata", {}, { node = 1, controller = true })
     misused("a timeout must be", client.request, client, "Metadata", {}, { timeout = -1 })
@@ -138,7 +148,8 @@ describe("a client", function()
       assert(client:request("ListOffsets", Scene.offsets(), { node = 1 }))
     end
     local id = scene:seen("request", { api = "ListOffsets" })[1].id
-    local sent, response = scene:seen("sent", { id = id })[1], scene:seen("response", { id = id })[1]
+    local sent, response =
+      scene:seen("sent", { id = id })[1], scene:seen("response", { id = id })[1]
     assert.same({ 1, scene:address(1) }, { sent.node, response.address })
     local stats = client:stats()
     local api = stats.apis.ListOffsets
@@ -177,7 +188,10 @@ describe("a client", function()
     scene:await("sent", { api = "Produce" }, 2)
     local waiting = kafka.spawn(client.metadata, client, {}, { refresh = true })
     assert.is_true(client:close(0.01))
-    assert.same({ 1, "CLOSED", true }, { outcome.calls, outcome.error.name, outcome.error.maybe_applied })
+    assert.same(
+      { 1, "CLOSED", true },
+      { outcome.calls, outcome.error.name, outcome.error.maybe_applied }
+    )
     assert.equal("CLOSED", select(2, task:wait()).name)
     assert.equal("CLOSED", select(2, waiting:wait()).name)
     assert.is_true(client:close())

@@ -100,7 +100,8 @@ describe("requests on a connection", function()
 
   it("get longer when they wait at the broker, and hold nothing else up", function()
     local client = scene:connected_client { request_timeout_ms = 300 }
-    local topics = { { topic = "orders", partitions = { { partition = 0, partition_max_bytes = 99 } } } }
+    local topics =
+      { { topic = "orders", partitions = { { partition = 0, partition_max_bytes = 99 } } } }
     local body = { max_wait_ms = 700, min_bytes = 1, topics = topics }
     local fetch = Scene.send(client, "Fetch", body, ON_1)
     scene:await("sent", { api = "Fetch" })
@@ -265,7 +266,8 @@ describe("requests on a connection", function()
     local value = require("kafmoon.security.crypto").random(3 * 2 ^ 20)
     local records = kafka.batch.encode { { value = value } }
     assert(client:request("Produce", Scene.produce(1, records), { node = 1, check = true }))
-    local topics = { { topic = "orders", partitions = { { partition = 0, partition_max_bytes = 1 } } } }
+    local topics =
+      { { topic = "orders", partitions = { { partition = 0, partition_max_bytes = 1 } } } }
     local fetched = assert(client:request("Fetch", { topics = topics }, ON_1))
     assert.is_true(kafka.batch.decode(fetched.responses[1].partitions[1].records)[1].value == value)
   end)

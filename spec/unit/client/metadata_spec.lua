@@ -7,7 +7,8 @@ describe("the metadata cache", function()
 
   before_each(function()
     scene = Scene.new()
-    cluster, client = scene.cluster, scene:client { retry_backoff_ms = 10, retry_backoff_max_ms = 80 }
+    cluster, client =
+      scene.cluster, scene:client { retry_backoff_ms = 10, retry_backoff_max_ms = 80 }
     cluster:create_topic("orders", { partitions = 2 })
   end)
 
@@ -73,7 +74,10 @@ describe("the metadata cache", function()
     cluster:create_topic "orders"
     local after = fresh()
     assert.not_equal(before.id, after.id)
-    assert.same({ 1, 1, 0 }, { #after.partitions, after.partitions[1].leader, after.partitions[1].leader_epoch })
+    assert.same(
+      { 1, 1, 0 },
+      { #after.partitions, after.partitions[1].leader, after.partitions[1].leader_epoch }
+    )
   end)
 
   it("takes a reply without brokers for a failure", function()

@@ -166,7 +166,10 @@ describe("routing", function()
   it("names a topic or partition that does not exist, and creates neither", function()
     local client = scene:client()
     local missing = kafka.spawn(to_leader, client, "ordres", 0)
-    assert.matches("3 partitions, so none with the number 5", select(2, to_leader(client, "orders", 5)).message)
+    assert.matches(
+      "3 partitions, so none with the number 5",
+      select(2, to_leader(client, "orders", 5)).message
+    )
     assert.equal("UNKNOWN_TOPIC_OR_PARTITION", select(2, missing:wait()).name)
     assert.is_nil(client:metadata().topics.ordres)
   end)

@@ -23,7 +23,9 @@ describe("a connection", function()
   local function assert_doubles(values, base, most)
     for i, value in ipairs(values) do
       local nominal = math.min(base * 2 ^ (i - 1), most)
-      assert.is_true(value >= nominal * 0.8 - 1e-9 and value <= math.min(nominal * 1.2, most) + 1e-9)
+      assert.is_true(
+        value >= nominal * 0.8 - 1e-9 and value <= math.min(nominal * 1.2, most) + 1e-9
+      )
     end
   end
 
@@ -162,7 +164,11 @@ describe("a connection", function()
 
   it("keeps doubling its backoff while connections die during ApiVersions", function()
     cluster:fail { api = "ApiVersions", error = "DISCONNECTED", times = math.huge }
-    assert_doubles(backoffs({ reconnect_backoff_ms = 4, reconnect_backoff_max_ms = 99 }, 5), 0.004, 0.099)
+    assert_doubles(
+      backoffs({ reconnect_backoff_ms = 4, reconnect_backoff_max_ms = 99 }, 5),
+      0.004,
+      0.099
+    )
   end)
 
   it("backs off by a constant if only the base is set", function()
@@ -203,7 +209,8 @@ describe("a connection", function()
   end)
 
   it("closes when idle, with no I/O to prompt it, and comes back without an error", function()
-    local client = scene:client { bootstrap_servers = scene:address(1), connections_max_idle_ms = 50 }
+    local client =
+      scene:client { bootstrap_servers = scene:address(1), connections_max_idle_ms = 50 }
     assert(client:request("ApiVersions"))
     kafka.sleep(0.2)
     assert.is_nil(scene:await("state", { state = "DISCONNECTED" })[1].error)
