@@ -9,7 +9,9 @@ Request.__index = Request
 function Request.begin(port, path, body)
   local connection = assert(socket.connect("127.0.0.1", port))
   local head = "%s %s HTTP/1.0\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n"
-  assert(connection:send(head:format(body and "POST" or "GET", path, #(body or "")) .. (body or "")))
+  assert(
+    connection:send(head:format(body and "POST" or "GET", path, #(body or "")) .. (body or ""))
+  )
   connection:settimeout(0)
   return setmetatable({ connection = connection, path = path, received = "" }, Request)
 end

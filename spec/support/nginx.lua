@@ -12,7 +12,7 @@ local BINARY = os.getenv "NGINX" or "/usr/sbin/nginx"
 
 local CONFIGURATION = [[
 worker_processes $workers;
-stderr error.log $log_level;
+error_log stderr $log_level;
 pid nginx.pid;
 $main
 events { worker_connections 4096; }
@@ -73,8 +73,8 @@ local function localize(server, text)
   local lua_path = settings.lua_path or files.root .. "/lua/?.lua;;"
   local lua_cpath = settings.lua_cpath or files.build .. "/lib/?.so;;"
   text = replace(text, "\nhttp {", temporary)
-  text = replace(text, "lua_package_path %b\"\"", ("lua_package_path %q"):format(lua_path))
-  text = replace(text, "lua_package_cpath %b\"\"", ("lua_package_cpath %q"):format(lua_cpath))
+  text = replace(text, 'lua_package_path %b""', ("lua_package_path %q"):format(lua_path))
+  text = replace(text, 'lua_package_cpath %b""', ("lua_package_cpath %q"):format(lua_cpath))
   text = replace(text, "127%.0%.0%.1:8080", "127.0.0.1:" .. server.port)
   text = replace(text, "127%.0%.0%.1:9092", settings.bootstrap_servers or "127.0.0.1:1")
   return module_lines() .. replace(text, "load_module [^\n]*", "")
