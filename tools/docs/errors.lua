@@ -1,10 +1,11 @@
 -- The text of docs/errors.md.
 local errors = require "kafmoon.errors"
 local markdown_table = require "tools.docs.markdown_table"
+local notes = require "kafmoon.error_notes"
 local tablex = require "pl.tablex"
 
 local PAGE = [[
-<!-- Written by `make docs` from lua/kafmoon/errors.lua and tools/docs/errors.lua. -->
+<!-- Written by `make docs` from lua/kafmoon/errors.lua, error_notes.lua and tools/docs/errors.lua. -->
 # Errors
 
 A call that fails returns `nil, err`, and a callback gets `err` last. A call that is wrong whatever
@@ -50,7 +51,8 @@ local function kinds_table(kinds, direction)
   end)
   local lines = tablex.imap(function(kind)
     local retriable = kind.retriable and "yes" or ""
-    return { kind.code, "`" .. kind.name .. "`", retriable, kind.description or "" }
+    local meaning = kind.description or notes[kind.name] or error("no note on " .. kind.name)
+    return { kind.code, "`" .. kind.name .. "`", retriable, meaning }
   end, kinds)
   return markdown_table({ "Code", "Name", "Retriable", "Meaning" }, lines)
 end
