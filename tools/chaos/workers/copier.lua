@@ -2,7 +2,7 @@
 local kafka = require "kafmoon"
 
 local POLL_TIMEOUT, STEP_TIMEOUT = 0.5, 3
-local STEPS = 4 -- begin, commit_offsets, commit and abort
+local STEPS = 5 -- begin, copying, commit_offsets, commit and abort
 
 ---@param worker chaos.Worker
 ---@param txn any
@@ -12,7 +12,10 @@ local STEPS = 4 -- begin, commit_offsets, commit and abort
 ---@return any err
 local function copy(worker, txn, consumer, batch)
   local latest = {}
+  local nap_at = math.random(1000)
   for record in batch:records() do
+    nap_at = nap_at - 1
+    if nap_at == 0 then kafka.sleep(0.7) end -- rebalances then meet it half done
     txn:send(worker.settings.output, record.key, record.value, { partition = record.partition })
     latest[tostring(record.partition)] = record.value
   end

@@ -1,4 +1,6 @@
 -- Reads the input as one of a group, under automatic commits and a few of its own.
+local kafka = require "kafmoon"
+
 local POLL_TIMEOUT, COMMIT_TIMEOUT = 0.5, 2
 
 ---@param worker chaos.Worker
@@ -8,6 +10,8 @@ return function(worker)
   while not worker.stopping do
     local batch, err = worker:call("poll", POLL_TIMEOUT, consumer.poll, consumer, POLL_TIMEOUT)
     for record in assert(batch, err):records() do
+      -- Commits, rebalances and kills then meet a record that is in hand and not yet handled.
+      if math.random(500) == 1 then kafka.sleep(0.7) end
       local value = record.value
       worker.note {
         event = "read",
