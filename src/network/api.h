@@ -65,8 +65,10 @@ KM_API void km_connection_ready(km_connection *connection, double renew_at, doub
 
 /* ---- Requests ---- */
 
-/* Whether a request may skip the queue and be sent at once. */
-KM_API bool km_connection_admits(const km_connection *connection, double now);
+/* The id of the connection if a request may skip its queue and be sent at once, or else 0. With
+ * NULL it is the least loaded connection. */
+KM_API uint32_t km_client_admit(const km_client *client, const km_connection *connection,
+                                double now);
 
 /* Queues for a slot on `connection`, or with NULL on the least loaded one. Returns NULL if the
  * queue is full; an `urgent` ticket goes first and always fits. KM_EVENT_GRANT or

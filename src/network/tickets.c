@@ -68,11 +68,13 @@ static km_ticket *first_shared(const km_connection *connection) {
     return connection->role == KM_ROLE_RESERVED ? NULL : first(&connection->client->shared);
 }
 
-bool km_connection_admits(const km_connection *connection, double now) {
-    const km_loop *loop = connection->client->loop;
-    return !connection->queue.count && !first_shared(connection) && !loop->event_count &&
-           now - loop->now < STALE_AFTER && now < connection->renew_at &&
-           km_connection_has_slot(connection, now);
+uint32_t km_client_admit(const km_client *client, const km_connection *connection, double now) {
+    const km_loop *loop = client->loop;
+    if (loop->event_count || now - loop->now > STALE_AFTER) return 0;
+    if (!connection && !client->shared.count) connection = km_least_loaded(client, now);
+    bool admits = connection && !connection->queue.count && !first_shared(connection) &&
+                  now < connection->renew_at && km_connection_has_slot(connection, now);
+    return admits ? connection->id : 0;
 }
 
 /* Gives a free slot to the ticket that has waited longest. */

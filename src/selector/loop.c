@@ -14,6 +14,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+static const double JUST_POLLED = 0.0005;
+
 static _Thread_local km_loop *newest_loop;
 
 void km_loop_own(km_loop *loop, int fd) {
@@ -171,6 +173,8 @@ bool km_loop_settle(km_loop *loop) {
 }
 
 void km_loop_run(km_loop *loop, bool block) {
+    /* A slot that can be granted now puts its request into the same write as the others. */
+    if (block && km_loop_has_work(loop) && km_now() - loop->now < JUST_POLLED) return;
     km_loop_flush(loop);
     if (!block || km_loop_has_work(loop)) {
         km_loop_poll(loop);

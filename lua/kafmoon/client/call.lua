@@ -224,12 +224,11 @@ end
 ---@param connection kafmoon.Connection|false false for the least loaded
 ---@return kafmoon.Error? refusal if the queue is full
 function Call:enqueue(connection)
+  local pointer = connection and connection.pointer or nil
+  local admitting = loop.objects[native.km_client_admit(self.core.pointer, pointer, now())]
+  if admitting then return self:send(admitting) end
   self:aim_at(connection)
   self.stage = "queued"
-  local pointer = connection and connection.pointer or nil
-  if connection and native.km_connection_admits(pointer, now()) then
-    return self:send(connection)
-  end
   local ticket = native.km_ticket_new(self.core.pointer, pointer, self.id, self.how.urgent or false)
   if ticket == nil then return self:overflow(connection and connection:describe() or "a broker") end
   self.ticket, self.awaits_event = ticket, true
@@ -278,6 +277,8 @@ end
 ---@param connection kafmoon.Connection with a free slot
 function Call:send(connection)
   local core, api = self.core, self.api
+  self:aim_at(connection)
+  self.stage = "queued"
   local version, unsupported = connection:version_for(api, self.how)
   if not version then return self:attempt_failed(assert(unsupported)) end
   self.version = version

@@ -233,7 +233,6 @@ function Connection:on_grant(event)
   local call = calls[event.call]
   self.core.room:notify()
   if not call:resume() then return end
-  call:aim_at(self)
   call:send(self)
 end
 

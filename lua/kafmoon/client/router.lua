@@ -99,11 +99,7 @@ end
 function Router:route(call)
   local core, direct = self.core, call.how.connection
   if core.closed then return errors.new("CLOSED", "the client has been closed") end
-  if direct then
-    call:aim_at(direct)
-    call.stage = "queued"
-    return call:send(direct)
-  end
+  if direct then return call:send(direct) end
   local connection, err, final = self:find(call)
   if connection ~= nil then return call:enqueue(connection) end
   if final then return err end
