@@ -16,7 +16,10 @@ local terminal = require "kafmoon.cli.terminal"
 local PROMPT, CONTINUATION = "kafmoon> ", "     ... "
 
 -- What newcomers type alone on a line.
-local BARE_CALLS = { help = true, more = true, exit = true, quit = true }
+local BARE_CALLS = {}
+for name in ("help more exit quit topics groups nodes"):gmatch "%a+" do
+  BARE_CALLS[name] = true
+end
 
 ---@class kafmoon.Repl
 ---@field session kafmoon.cli.Session
@@ -40,7 +43,8 @@ end
 ---@return string? line
 function Repl:read_line(prompt)
   if self.editor then return self.editor:read(prompt) end
-  if self.interactive then io.stdout:write(prompt):flush() end
+  if self.interactive then io.stdout:write(prompt) end
+  io.stdout:flush()
   return self.next_line()
 end
 

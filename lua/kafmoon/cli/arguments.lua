@@ -3,16 +3,16 @@ local argparse = require("kafmoon.cli.dependency")("argparse")
 local failure = require "kafmoon.cli.failure"
 local text = require "kafmoon.text"
 
----@param option string
----@param low number
+---@param name string
 ---@param high? number
 ---@return fun(given: string): number?, string?
-local function whole(option, low, high)
+local function whole(name, high)
   high = high or 2 ^ 53
   return function(given)
     local number = given:find "^%d+$" and tonumber(given)
-    if number and number >= low and number <= high then return number end
-    return nil, ("%s needs a whole number from %d, not %s"):format(option, low, text.quote(given))
+    if number and number <= high then return number end
+    return nil,
+      ("%s needs a whole number from 0 to %d, not %s"):format(name, high, text.quote(given))
   end
 end
 
@@ -31,16 +31,41 @@ local function separator(given)
   return (given:gsub("\\t", "\t"))
 end
 
-local SHARED = "kafmoon --help lists the options for the connection: -b, -F, -X and --mock."
+---@param command any
+---@param label string such as "-p --partition N"
+---@param description string
+---@param convert? function
+---@return any
+local function option(command, label, description, convert)
+  local names, value = label:match "^(.*) (%S+)$"
+  local made = command:option(names, description):argname(value)
+  if convert then made:convert(convert) end
+  -- argparse would give each name a line of its own.
+  function made._get_label_lines()
+    return { (label:gsub(" %-", ", -")) }
+  end
+  return made
+end
+
+---@param command any
+---@param label string
+---@param description string
+---@param high? number
+---@return any
+local function number(command, label, description, high)
+  return option(command, label, description, whole(label:match "%-%-%S+", high))
+end
+
+local INT32_MAX = 2 ^ 31 - 1
 
 ---@type table<string, fun(command: any)>
 local define = {}
 
 function define.run(command)
   command:description [[
-Runs a Lua script with kafka, client, admin and producer ready. When it ends, or on
-SIGTERM or Ctrl-C, consumers stop, records are flushed and groups are left.]]
-  command:argument("script", "The script. Whatever follows is passed to it.")
+Runs a Lua script with kafka, client, admin and producer ready. When it ends,
+or on SIGTERM or Ctrl-C, consumers stop, records are flushed and groups left.]]
+  command:argument("script", "Whatever follows it is passed to it.")
   command:argument("args", "Its arguments, in `arg` and `...`."):args "*"
 end
 
@@ -51,54 +76,42 @@ function define.produce(command)
   local json = command:flag("--json", "Read JSON Lines, as consume --json writes them.")
   command:mutex(
     json,
-    command:option("-k --key", "The key of every record."),
-    command
-      :option("-K --key-separator", "The key ends at the first of these. \\t is a tab.")
-      :argname("<text>")
-      :convert(separator)
+    option(command, "-k --key KEY", "The key of every record."),
+    option(
+      command,
+      "-K --key-separator TEXT",
+      "The key ends at this text; \\t is a tab.",
+      separator
+    )
   )
-  command:option("-H --header", "A header for every record."):argname("<name=value>"):count "*"
+  option(command, "-H --header NAME=VALUE", "A header for every record."):count "*"
   command:mutex(
-    command
-      :option("-p --partition", "Write to this partition alone.")
-      :argname("<n>")
-      :convert(whole("--partition", 0, 2 ^ 31 - 1)),
+    number(command, "-p --partition N", "Write to this partition alone.", INT32_MAX),
     command:flag("--repartition", "Ignore the partitions that JSON lines name.")
   )
-  command:option("-z --compression", "none, gzip, snappy, lz4 or zstd."):argname "<codec>"
+  option(command, "-z --compression CODEC", "none, gzip, snappy, lz4 or zstd.")
   command:mutex(json, command:flag("--keep-empty", "Write a blank line as an empty record."))
 end
 
 function define.consume(command)
   command:description "Prints a topic's records, one a line, and waits for more."
   command:argument("topic", "What to read.")
-  local function number(names, description, low, high)
-    local convert = whole(names:match "%S+$", low, high)
-    return command:option(names, description):argname("<n>"):convert(convert)
-  end
-  local offset = number("-o --offset", "Start at this offset in each partition.", 0)
-  local since = command:option("--since", "Start at a time: 2026-01-31T09:00:00Z, 15m, 2h or 7d.")
-  local last = number("-n --last", "Start with the topic's newest N records.", 0)
-  command:mutex(
-    command:flag("--from-beginning", "Start with the oldest record. This is the default."),
-    command:flag("--from-end", "Print only what is written from now on."),
-    offset,
-    since:argname "<time>",
-    last
-  )
-  local partition = number("-p --partition", "Read this partition alone.", 0, 2 ^ 31 - 1)
-  local group = command:option("-g --group", "Join a group, and commit what has been printed.")
+  local beginning = command:flag("--from-beginning", "Start with the oldest record (the default).")
+  local ending = command:flag("--from-end", "Print only what is written from now on.")
+  local offset = number(command, "-o --offset N", "Start at this offset in each partition.")
+  local since = option(command, "--since TIME", "Start at 2026-01-31T09:00Z, or 15m, 2h, 7d ago.")
+  local last = number(command, "-n --last N", "Start with the topic's newest N records.")
+  command:mutex(beginning, ending, offset, since, last)
+  local partition = number(command, "-p --partition N", "Read this partition alone.", INT32_MAX)
+  local group = option(command, "-g --group ID", "Join a group, and commit what is printed.")
   for _, other in ipairs { offset, since, last, partition } do
     command:mutex(group, other)
   end
-  number("-c --count", "Stop after N records.", 0)
+  number(command, "-c --count N", "Stop after N records.")
   command:flag("-e --until-end", "Stop at the end that the topic has now.")
   command:mutex(
-    command:flag("--json", "Print JSON Lines, with keys, headers and positions."),
-    command
-      :option("-K --key-separator", "Print the key, this text, then the value.")
-      :argname("<text>")
-      :convert(separator)
+    command:flag("--json", "Print JSON Lines, with keys, headers and offsets."),
+    option(command, "-K --key-separator TEXT", "Print the key, this, then the value.", separator)
   )
 end
 
@@ -119,53 +132,49 @@ end
 
 function define.request(command)
   command:argument("api", "Its name, such as Metadata.")
-  command:argument("body", "Its fields as a JSON object, or - for standard input."):args "?"
+  command:argument("body", "Its fields as JSON, or - for standard input."):args "?"
   command:mutex(
-    command:option("--node", "Ask this broker."):argname("<id>"):convert(whole("--node", 0)),
+    number(command, "--node ID", "Ask this broker.", INT32_MAX),
     command:flag("--controller", "Ask the controller."),
-    command:option("--coordinator", "Ask this group's coordinator."):argname "<group>",
-    command:option("--leader", "Ask this partition's leader."):argname "<topic/partition>"
+    option(command, "--coordinator GROUP", "Ask this group's coordinator."),
+    option(command, "--leader TOPIC/PARTITION", "Ask this partition's leader.")
   )
-  command
-    :option("--api-version", "Use exactly this version.")
-    :argname("<n>")
-    :convert(whole("--api-version", 0))
+  number(command, "--api-version N", "Use exactly this version.", INT32_MAX)
   command:flag("--json", "Print JSON.")
 end
 
-local SUMMARIES = {
-  { "run", "Run a Lua script." },
-  { "produce", "Write lines to a topic." },
-  { "consume", "Print a topic's records." },
-  { "topics", "List the topics, or show one." },
-  { "groups", "List the groups, or show one's lag." },
-  { "nodes", "List the brokers, with their state and latency." },
-  { "request", "Send any Kafka request." },
+local COMMANDS = {
+  { "run", "SCRIPT [ARGS...]", "Run a Lua script." },
+  { "produce", "TOPIC [FILE]", "Write lines to a topic." },
+  { "consume", "TOPIC", "Print a topic's records." },
+  { "topics", "[NAME]", "List the topics, or show one." },
+  { "groups", "[NAME]", "List the groups, or show one's lag." },
+  { "nodes", "", "List the brokers, with their state and latency." },
+  { "request", "API [BODY]", "Send any Kafka request." },
 }
+
+local MARGIN = 30
+local SHARED = "kafmoon --help lists the options for the connection: -b, -F, -X and --mock."
+local EXAMPLES = [[
+Try:  kafmoon --mock
+      echo hello | kafmoon -b localhost:9092 produce greetings
+      kafmoon -b localhost:9092 consume greetings --last 10
+      kafmoon consume --help]]
 
 ---@param words string[]
 ---@return any
 local function new_parser(words)
   local parser = argparse("kafmoon", "A Kafka client. With no command, it opens a Lua prompt.")
-  parser:require_command(false):command_target("command"):help_description_margin(32)
+  parser:require_command(false):command_target("command"):help_description_margin(MARGIN)
   parser:usage "Usage: kafmoon [-b HOST:PORT | --mock] [-F FILE] [-X NAME=VALUE] [COMMAND ...]"
-  parser:epilog [[
-Try:  kafmoon --mock
-      echo hello | kafmoon -b localhost:9092 produce greetings
-      kafmoon -b localhost:9092 consume greetings --last 10
-      kafmoon consume --help]]
+  parser:epilog(EXAMPLES)
   parser:mutex(
-    parser
-      :option("-b --bootstrap-servers", "By default $KAFMOON_BOOTSTRAP_SERVERS.")
-      :argname("<host:port,...>"),
+    option(parser, "-b --brokers HOST:PORT", "By default $KAFMOON_BOOTSTRAP_SERVERS."):hidden_name "--bootstrap-server",
     parser:flag("--mock", "Use a built-in cluster of three brokers.")
   )
-  parser:option("-F --config", "Read a client.properties."):argname("<file>"):count "*"
-  parser:option("-X --set", "Set an option, such as acks=1."):argname("<name=value>"):count "*"
-  parser
-    :option("--timeout", "How long to wait for the cluster to answer (4).")
-    :argname("<seconds>")
-    :convert(seconds)
+  option(parser, "-F --config FILE", "Read a client.properties."):count "*"
+  option(parser, "-X --set NAME=VALUE", "Set an option, such as acks=1."):count "*"
+  option(parser, "--timeout SECONDS", "How long a broker may take to answer (4).", seconds)
   parser:flag("-V --version", "Show the version."):action(function()
     print("kafmoon " .. require "kafmoon.version")
     os.exit(0)
@@ -176,10 +185,13 @@ Try:  kafmoon --mock
   for _, word in ipairs(words) do
     named[word] = true
   end
-  for _, entry in ipairs(SUMMARIES) do
-    local name, summary = entry[1], entry[2]
+  for _, entry in ipairs(COMMANDS) do
+    local name, operands, summary = unpack(entry)
     local command = parser:command(name, summary):summary(summary)
-    if named[name] then define[name](command:epilog(SHARED):help_description_margin(32)) end
+    if named[name] then
+      command:usage(("Usage: kafmoon %s [OPTIONS] %s"):format(name, operands)):epilog(SHARED)
+      define[name](command)
+    end
   end
   return parser
 end

@@ -8,7 +8,6 @@ local DETAILS = { topics = views.partitions, groups = views.lag }
 ---@param arguments table
 return function(session, arguments)
   local command, name = arguments.command, arguments.name
-  local rows = name and DETAILS[command](session, name)
-    or views[command](session, arguments.internal)
-  output.show(rows, arguments.json)
+  local view = name and DETAILS[command] or views[command]
+  output.show(session.quietly(view, session, name or arguments.internal), arguments.json)
 end

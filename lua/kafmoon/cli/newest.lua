@@ -57,7 +57,7 @@ end
 ---@field times number[] never falling, so that the newest records are always a suffix
 ---@field from number where it was read from
 
----Compaction and transactions leave gaps, so a partition that falls short is read from further back.
+---Compaction and transactions leave gaps, so one that falls short is read from further back.
 ---@param session kafmoon.cli.Session
 ---@param tails table<integer, kafmoon.PartitionTail>
 ---@param count integer

@@ -102,7 +102,7 @@ return function(session, arguments)
   failure.as_typed(api.version_range, api, body)
   local client = session:client()
   failure.check(session:metadata {})
-  local response, err = failure.as_typed(client.request, client, name, body, how)
+  local response, err = session.quietly(failure.as_typed, client.request, client, name, body, how)
   response = response or err.response
   if response and arguments.json then convert_message(response, api.response, to_json) end
   if response then output.show(response, arguments.json) end

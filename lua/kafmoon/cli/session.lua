@@ -1,6 +1,7 @@
 -- The configuration from the command line, and the clients that a command has opened with it.
 local failure = require "kafmoon.cli.failure"
 local kafka = require "kafmoon"
+local log = require "kafmoon.log"
 local options = require "kafmoon.options"
 local runtime = require "kafmoon.runtime"
 local text = require "kafmoon.text"
@@ -50,7 +51,7 @@ function Session.new(arguments)
   if arguments.mock then
     self.cluster = failure.check(require("kafmoon.mock").cluster { brokers = 3 })
   end
-  local servers = self.cluster and self.cluster.bootstrap_servers or arguments.bootstrap_servers
+  local servers = self.cluster and self.cluster.bootstrap_servers or arguments.brokers
   table.insert(layers, { bootstrap_servers = servers })
   for _, layer in ipairs(layers) do
     for name, value in pairs(layer) do
@@ -99,12 +100,27 @@ function Session:admin()
   return self.own_admin
 end
 
+---@param fn function
+---@param ... any
+---@return any result
+---@return any err
+function Session.quietly(fn, ...)
+  -- A failure that is about to be reported needs no warnings before it.
+  local level = log.level
+  log.level = os.getenv "KAFMOON_LOG" and level or "error"
+  local returned, result, err = pcall(fn, ...)
+  log.level = level
+  if not returned then error(result, 0) end
+  return result, err
+end
+
 ---@param topics? string[]
 ---@return kafmoon.MetadataView?
 ---@return kafmoon.Error?
 function Session:metadata(topics)
   local how = { timeout = self.timeout, fail_fast = true, refresh = true }
-  return self:client():metadata(topics, how)
+  local client = self:client()
+  return self.quietly(client.metadata, client, topics, how)
 end
 
 ---Raises unless some leader of the topic answers. The usual reason is a broker that advertises an
@@ -141,7 +157,7 @@ function Session:open_topic(name, create)
     local topic = failure.check(self:metadata { name }).topics[name]
     local err = topic.error
     if not err then
-      self:reach_leader(topic.partitions)
+      self.quietly(self.reach_leader, self, topic.partitions)
       return topic.partitions
     end
     local missing = err.name == "UNKNOWN_TOPIC_OR_PARTITION"

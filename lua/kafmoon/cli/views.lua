@@ -2,16 +2,33 @@
 local failure = require "kafmoon.cli.failure"
 local grid = require "kafmoon.repl.grid"
 local runtime = require "kafmoon.runtime"
+local tables = require "kafmoon.tables"
 
 local views = {}
 
 local check, with_columns = failure.check, grid.with_columns
 
 ---@param session kafmoon.cli.Session
+---@return any admin once the cluster has answered
+local function reach(session)
+  check(session:metadata {})
+  return session:admin()
+end
+
+---@param session kafmoon.cli.Session
 ---@param internal? boolean
 ---@return table[]
 function views.topics(session, internal)
-  local topics = check(session:admin():list_topics { internal = internal })
+  local found, topics = check(session:metadata()).topics, {}
+  for _, name in ipairs(tables.sorted_keys(found)) do
+    local topic = found[name]
+    if internal or not topic.internal then
+      local row = { name = name, id = topic.id, internal = topic.internal }
+      row.partition_count = #topic.partitions
+      row.replication_factor = topic.partitions[1] and #topic.partitions[1].replicas
+      topics[#topics + 1] = row
+    end
+  end
   return with_columns(topics, { "name", "partition_count", "replication_factor" })
 end
 
@@ -19,7 +36,7 @@ end
 ---@param name string
 ---@return table[]
 function views.partitions(session, name)
-  local admin = session:admin()
+  local admin = reach(session)
   local partitions = check(admin:describe_topic(name)).partitions
   -- A partition that is offline has no offsets, and is what the user most needs to see.
   local online = {}
@@ -38,7 +55,7 @@ end
 ---@param session kafmoon.cli.Session
 ---@return table[]
 function views.groups(session)
-  local groups = session.cluster and {} or check(session:admin():list_groups()) -- the mock has none
+  local groups = session.cluster and {} or check(reach(session):list_groups()) -- the mock has none
   return with_columns(groups, { "group_id", "state", "type", "protocol_type" })
 end
 
@@ -46,7 +63,7 @@ end
 ---@param group string
 ---@return table[]
 function views.lag(session, group)
-  local rows = check(session:admin():group_lag(group))
+  local rows = check(reach(session):group_lag(group))
   if not rows[1] then check(session:admin():describe_group(group)) end -- is it a typing error?
   local columns = { "topic", "partition", "offset", "end_offset", "lag", "client_id", "host" }
   return with_columns(rows, columns)
@@ -109,6 +126,7 @@ end
 ---@return table[] records oldest first
 function views.tail(session, topic, count)
   local newest = require "kafmoon.cli.newest"
+  reach(session)
   local starts = newest.starts(session, newest.ranges(session, topic), count)
   local rows, times, latest = {}, {}, {}
   local columns = { "partition", "offset", "time", "key", "value" }

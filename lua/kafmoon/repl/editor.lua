@@ -23,7 +23,7 @@ ffi.cdef [[
 local EL_EDITOR, EL_BIND, EL_SETTY, EL_ADDFN, EL_HIST, EL_GETCFN = 2, 4, 8, 9, 10, 13
 local EL_PREP_TERM, EL_REFRESH, EL_PROMPT = 16, 20, 0
 local H_SETSIZE, H_ENTER, H_SETUNIQUE = 1, 10, 20
-local CC_REFRESH = 4
+local CC_REFRESH, END_SEARCH = 4, 7 -- Ctrl-G
 
 local HISTORY_ENTRIES = 2000
 local BINDINGS = {
@@ -143,7 +143,8 @@ end
 function Editor:hide()
   if not self.prompt or self.hidden then return end
   local rows = rows_taken(self.prompt .. self:text())
-  io.stdout:write(rows > 0 and ("\27[%dA"):format(rows) or "", "\r\27[J"):flush()
+  io.stdout:write(rows > 0 and ("\27[%dA"):format(rows) or "", "\r\27[J")
+  io.stdout:flush()
   self.hidden = true
   runtime.defer(self.reveal, self)
 end
@@ -183,6 +184,7 @@ function Editor:read(prompt)
   local ok, raised =
     pcall(self.serve, self, native.km_editor_start(read_line, self.editline, prompt))
   if not ok then
+    if select(2, self:text()):find "\n%a%a%a[:?]" then native.km_editor_resume(END_SEARCH) end
     local before, after = self:text()
     self:hide()
     repeat

@@ -32,7 +32,7 @@ end
 ---@param printer kafmoon.Printer
 function helpers.install(session, printer)
   local function view(fn, ...)
-    return as_library_call(pcall(fn, session, ...))
+    return as_library_call(pcall(session.quietly, fn, session, ...))
   end
   local functions = { trace = trace(session:client(), printer), exit = os.exit, quit = os.exit }
 

@@ -84,7 +84,8 @@ manual.client = {
   {
     "client:request(api, [body], [options])",
     "Sends any request, and waits for the response.",
-    details = 'help("Metadata") shows an API\'s fields. With check = true, an error code in the response becomes nil, err.',
+    details = 'help("Metadata") shows the fields of an API. With check = true, an error code '
+      .. "in the response becomes nil, err.",
     options = REQUEST_OPTIONS,
     example = 'client:request("Metadata", { topics = { { name = "orders" } } })',
   },
