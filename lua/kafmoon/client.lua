@@ -248,8 +248,7 @@ function Client:close(timeout)
   local deadline = runtime.deadline(timeout, self.options.default_api_timeout_ms / 1000)
   if self.closing then return true end
   self.closing = true
-  local busy = next(self.children) ~= nil or (self.raw and self.raw:running())
-  if not (busy and runtime.cannot_wait() and runtime.start()) then
+  if not (self.raw and runtime.cannot_wait()) then
     return shut(self, deadline, timeout or RAW_GRACE)
   end
   self.closed = next(self.children) == nil

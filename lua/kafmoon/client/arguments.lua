@@ -126,7 +126,7 @@ function arguments.request(name, body, given, default_policy)
     fail_fast = given.fail_fast,
     lane = traits[api].blocks and name or nil,
   }
-  set_destination(how, given)
+  if given ~= NONE then set_destination(how, given) end
   -- Brokers refuse it without these, whose defaults are empty.
   if name == "ApiVersions" and next(body) == nil then
     body = { client_software_name = "kafmoon", client_software_version = version }

@@ -19,7 +19,7 @@ local traits = require "kafmoon.client.traits"
 ---@field connection? kafmoon.Connection one that is authenticating; the request skips its queue
 ---@field lane? any requests with the same lane share connections with no others
 ---@field owner? kafmoon.RawRequests whose raw request it is
----@field urgent? boolean it goes to the front of the queue
+---@field internal? boolean the client's own: it goes first, and does not keep the core open
 ---@field deadline? number
 ---@field timeout? number
 ---@field fail_fast? boolean end when a connection attempt fails, instead of waiting for the next
@@ -109,8 +109,8 @@ function Call.new(core, api, body, how, on_done, arg)
     sent = false,
     buffer = nil,
   }, Call)
-  core.last_serial, core.call_count = serial, core.call_count + 1
-  core.calls[loop.register(self)] = self
+  core.last_serial, core.calls[loop.register(self)] = serial, self
+  if not how.internal then core.call_count = core.call_count + 1 end
   if self.deadline < math.huge then loop.set_alarm(self, self.deadline) end
   if core.hooked.request then core:emit("request", { id = serial, api = api.name }) end
   return self
@@ -130,13 +130,14 @@ function Call:finish(response, err)
   if self.stage == "routing" then core.router:unpark(self) end
   if self.ticket and native.km_ticket_free(self.ticket) then self.awaits_event = false end
   self.stage, self.ticket = "done", false
-  core.calls[self.id], core.call_count = false, core.call_count - 1
+  core.calls[self.id] = false
+  if not self.how.internal then core.call_count = core.call_count - 1 end
   if self.awaits_event then
     native.km_alarm_clear(loop.pointer, self.id)
   else
     loop.release(self)
   end
-  if core.users == 0 then runtime.defer(core.close_if_unused, core) end
+  if core.users + core.call_count == 0 then runtime.defer(core.close_if_unused, core) end
   if self.deferring then return runtime.defer(deliver_error, self, err) end
   self.on_done(self.arg, response, err, self)
 end
@@ -229,7 +230,8 @@ function Call:enqueue(connection)
   if admitting then return self:send(admitting) end
   self:aim_at(connection)
   self.stage = "queued"
-  local ticket = native.km_ticket_new(self.core.pointer, pointer, self.id, self.how.urgent or false)
+  local ticket =
+    native.km_ticket_new(self.core.pointer, pointer, self.id, self.how.internal or false)
   if ticket == nil then return self:overflow(connection and connection:describe() or "a broker") end
   self.ticket, self.awaits_event = ticket, true
 end

@@ -26,7 +26,7 @@ local version = require "kafmoon.version"
 ---@field router kafmoon.Router
 ---@field stats kafmoon.Stats
 ---@field calls table<integer, kafmoon.Call|false> those that have not ended, by id
----@field call_count integer
+---@field call_count integer but for internal ones
 ---@field last_serial integer
 ---@field room kafmoon.Condition notified when a call leaves a queue
 ---@field hooks table<kafmoon.Hooks, true>
@@ -164,7 +164,8 @@ end
 ---@return kafmoon.How
 function Core:lookup_how(failures)
   local timeout = FIRST_LOOKUP_TIMEOUT * 2 ^ math.min(failures, 16)
-  return { urgent = true, fail_fast = true, timeout = math.min(timeout, 2 * self.request_timeout) }
+  timeout = math.min(timeout, 2 * self.request_timeout)
+  return { internal = true, fail_fast = true, timeout = timeout }
 end
 
 ---@param repeats integer
@@ -284,11 +285,7 @@ function Core:release()
 end
 
 function Core:close_if_unused()
-  if self.users > 0 or self.closed then return end
-  for _, call in pairs(self.calls) do
-    if call and not (call.how.urgent or call.how.connection) then return end
-  end
-  self:on_unused()
+  if self.users + self.call_count == 0 and not self.closed then self:on_unused() end
 end
 
 function Core:close()

@@ -173,7 +173,7 @@ function Router:doubt(call, err)
   elseif how.controller and err.name == "NOT_CONTROLLER" then
     metadata.controller = nil
   end
-  local is_lookup = how.urgent or how.connection
+  local is_lookup = how.internal or how.connection
   if unreachable and not (is_lookup or err.fatal) then metadata:refresh() end
 end
 

@@ -1,6 +1,7 @@
 -- The one way to wait, in a workflow, a task, a script's main chunk or an nginx handler.
 local Waiter = require "kafmoon.runtime.waiter"
 local errors = require "kafmoon.errors"
+local new_table = require "table.new"
 local scheduler = require "kafmoon.runtime.scheduler"
 
 ---@class kafmoon.Condition
@@ -16,7 +17,10 @@ local running, isyieldable = coroutine.running, rawget(coroutine, "isyieldable")
 
 ---@return kafmoon.Condition
 function Condition.new()
-  return setmetatable({ count = 0, departed = 0 }, Condition)
+  -- Most have one waiter and a few fields of their owner's, and growing a table is slow.
+  local self = new_table(1, 7)
+  self.count, self.departed = 0, 0
+  return setmetatable(self, Condition)
 end
 
 ---@return boolean

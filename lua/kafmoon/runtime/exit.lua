@@ -15,6 +15,8 @@ local exit = {}
 
 ---How often a host that is exiting looks again.
 exit.INTERVAL = 0.005
+---A host that will be killed sooner lowers this bound on every `exit_timeout`.
+exit.longest = math.huge
 
 local LAST_WORDS = 1 -- seconds for callbacks to hear of what was given up
 
@@ -61,7 +63,7 @@ function exit.advance()
     busy = busy or participant:busy()
     timeout = math.max(timeout, participant.exit_timeout)
   end
-  busy_since = busy_since or now
+  busy_since, timeout = busy_since or now, math.min(timeout, exit.longest)
   if busy and now < busy_since + (gave_up and LAST_WORDS or timeout) then return false end
   if not busy or gave_up then
     busy_since, gave_up = nil, false
@@ -72,6 +74,11 @@ function exit.advance()
     if participant:busy() then participant:give_up() end
   end
   return false
+end
+
+---Starts the time for the exit afresh.
+function exit.postpone()
+  busy_since, gave_up = nil, false
 end
 
 local function block_until_over()
