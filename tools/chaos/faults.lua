@@ -45,10 +45,12 @@ for name, signal in pairs { kill = "KILL", stop = "TERM" } do
   faults[name .. "_client"] = function(scene)
     local fleet = scene.fleet
     local worker = fleet.names[scene.random(1, #fleet.names)]
-    fleet:stop(worker, signal)
-    return name .. " " .. worker, function()
-      fleet:start(worker)
-    end
+    fleet:signal(worker, signal)
+    return name .. " " .. worker,
+      function()
+        fleet:await_end(worker)
+        fleet:start(worker)
+      end
   end
 end
 

@@ -58,7 +58,7 @@ function Fleet:start(name)
   settings.name, settings.life, settings.seed = name, life.name, settings.seed * 1000 + #self.lives
   local script = files.root .. "/tools/chaos/worker.lua"
   life.child = process.spawn { files.root .. "/tools/lua", script, cjson.encode(settings) }
-  life.journal = assert(io.open(life.child.stdout_path, "re"))
+  life.journal = assert(io.open(life.child.stdout_path, "r"))
   self.current[name], self.lives[#self.lives + 1] = life, life
   eventually(function()
     self:catch_up()
@@ -68,10 +68,15 @@ end
 
 ---@param name string
 ---@param signal "TERM"|"KILL"
-function Fleet:stop(name, signal)
+function Fleet:signal(name, signal)
   local life = self.current[name]
   life.killed = signal == "KILL" and life.child:running()
   life.child:signal(signal)
+end
+
+---@param name string
+function Fleet:await_end(name)
+  local life = self.current[name]
   pcall(life.child.wait, life.child, PATIENCE) -- the checker reports one that had to be killed
   self:catch_up()
   life.status, life.stderr = life.child.status, life.child:stderr()
@@ -83,7 +88,10 @@ end
 function Fleet:stop_all(role)
   for _, name in ipairs(self.names) do
     local wanted = not role or self.settings[name].role == role
-    if wanted and self.current[name] then self:stop(name, "TERM") end
+    if wanted and self.current[name] then
+      self:signal(name, "TERM")
+      self:await_end(name)
+    end
   end
 end
 

@@ -14,7 +14,7 @@ math.randomseed(assert(tonumber(arg[1])))
 ---@field to any
 ---@field replies boolean it runs from the broker to the client
 ---@field held { bytes: string, time: number }[]
----@field ended boolean `from` has closed
+---@field ended? boolean `from` has closed
 ---@field budget? integer bytes until it is cut
 
 local listeners, modes = {}, {}

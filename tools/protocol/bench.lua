@@ -29,7 +29,7 @@ local function decoding(api, body)
 end
 
 local function time_produce()
-  local api, out, splices = protocol.api("Produce"), buffer.new(), {}
+  local api, out, splices = assert(protocol.api("Produce")), buffer.new(), {}
   local data = { index = 3, records = { chain = true, size = 170 } }
   local request = {
     acks = -1,

@@ -23,9 +23,9 @@ function items.pluck(list, field)
   end)
 end
 
----@param list table[]
----@param keep fun(item: table): any
----@return table[]
+---@param list any[]
+---@param keep fun(item: any): any
+---@return any[]
 function items.filter(list, keep)
   local kept = {}
   for _, item in ipairs(list) do

@@ -52,10 +52,9 @@ function Operation.new(client, options)
     max = settings.retry_backoff_max_ms / 1000,
   }
   local deadline = runtime.deadline(options.timeout, settings.default_api_timeout_ms / 1000)
-  return setmetatable(
-    { client = client, core = core, deadline = deadline, policy = options.retry or backoff },
-    Operation
-  )
+  local self = { client = client, core = core, deadline = deadline }
+  self.policy = options.retry or backoff
+  return setmetatable(self, Operation), nil
 end
 
 ---The same operation under another policy, and perhaps an earlier deadline.
@@ -97,7 +96,7 @@ local function error_of(step, item, entry, call)
   local code = entry and (entry.error_code or 0) or "PROTOCOL_ERROR"
   local kind = errors.kinds[code]
   if code == 0 or (kind and step.accept and step.accept[kind.name]) then return nil end
-  local reason = not entry and "the reply leaves it out" or entry.error_message
+  local reason = (entry or { error_message = "the reply leaves it out" }).error_message
   local message = ("%s at broker %s"):format(failed_to(step, item), call.address)
   local name = kind and kind.name
   return errors.new(code, reason and reason ~= "" and message .. ": " .. reason or message, {
@@ -188,7 +187,7 @@ function Operation:read(step, request)
     local entry = response
     if entries then entry = entries[i] end
     item.error = request.error or error_of(step, item, entry, request.call)
-    if not item.error and step.fill then step.fill(item, entry, request.call.node) end
+    if not item.error and step.fill then step.fill(item, assert(entry), request.call.node) end
     local name = item.error and item.error.name
     if name == "NOT_CONTROLLER" then self.core.metadata:refresh() end
     if

@@ -47,5 +47,5 @@ return function(worker)
     end
     kafka.sleep(math.random() * 0.06)
   end
-  waiting:wait()
+  assert(waiting):wait()
 end
