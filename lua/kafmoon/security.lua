@@ -3,6 +3,7 @@ local ffi = require "ffi"
 local misuse = require "kafmoon.misuse"
 local native = require "kafmoon.native"
 local options = require "kafmoon.options"
+local tables = require "kafmoon.tables"
 
 ---A way to authenticate. `start` may wait, and gives the function that takes each of the broker's
 ---messages, first nil, and returns the next one to send, or nothing once it is satisfied.
@@ -35,6 +36,7 @@ local TLS_TEXTS = {
   "keystore_location",
   "keystore_password",
 }
+local SECURE_SCHEMES = { SSL = true, SASL_SSL = true, SASL_PLAINTEXT = true }
 local ALTERNATIVES = {
   { "ssl_ca_location", "ssl_ca_pem", "ssl_truststore_location" },
   { "ssl_certificate_location", "ssl_certificate_pem", "ssl_keystore_location" },
@@ -51,6 +53,18 @@ local function check_protocol(protocol, given)
       or (not has_sasl and name:find("^sasl_") and "SASL_SSL or SASL_PLAINTEXT")
     if needed then
       misuse.raise("option %q needs security_protocol %s, but that is %s", name, needed, protocol)
+    end
+  end
+end
+
+---An address such as SASL_SSL://host:9092 says what the user expects.
+---@param protocol string
+---@param servers string|string[]
+local function check_schemes(protocol, servers)
+  local list = type(servers) == "table" and table.concat(servers, ",") or tostring(servers)
+  for scheme in list:upper():gmatch("%f[%w_]([%u_]+)://") do
+    if SECURE_SCHEMES[scheme] and scheme ~= protocol then
+      misuse.raise("bootstrap_servers says %s://, but security_protocol is %s", scheme, protocol)
     end
   end
 end
@@ -106,6 +120,23 @@ local function needed(given, name)
   return value
 end
 
+---The user's object may hold secrets in its fields.
+---@param own kafmoon.Mechanism
+---@return kafmoon.Mechanism
+local function enclose(own)
+  misuse.check("the name of a SASL mechanism", own.name, "string")
+  misuse.check("the start method of a SASL mechanism", own.start, "function")
+  return {
+    name = own.name,
+    start = function(_, broker)
+      return own:start(broker)
+    end,
+    rejected = function()
+      if own.rejected then own:rejected() end
+    end,
+  }
+end
+
 ---@param given table<string, any>
 ---@return kafmoon.Mechanism
 local function choose_mechanism(given)
@@ -114,9 +145,7 @@ local function choose_mechanism(given)
     local names = table.concat(options.by_name.sasl_mechanism.values, ", ")
     misuse.raise('SASL needs the option "sasl_mechanism": one of %s', names)
   elseif type(chosen) == "table" then
-    misuse.check("the name of a SASL mechanism", chosen.name, "string")
-    misuse.check("the start method of a SASL mechanism", chosen.start, "function")
-    return chosen
+    return enclose(chosen)
   elseif chosen == "OAUTHBEARER" then
     return require("kafmoon.security.oauthbearer").new(needed(given, "sasl_oauthbearer_token"))
   end
@@ -134,20 +163,26 @@ local function nothing() end
 function security.new(resolved, given)
   local protocol, secrets = resolved.security_protocol, {}
   check_protocol(protocol, given)
+  check_schemes(protocol, resolved.bootstrap_servers)
   local has_tls = protocol:find("SSL")
   if has_tls then check_tls(given) end
   for name, value in pairs(given) do
-    if options.by_name[name].secret then
-      secrets[#secrets + 1] = ("%s=%q"):format(name, tostring(value))
-    end
+    if options.by_name[name].secret or name == "sasl_mechanism" then secrets[name] = value end
+  end
+  local mechanism = protocol:find("SASL") and choose_mechanism(given) or nil
+  if mechanism then
+    resolved.sasl_mechanism, given.sasl_mechanism = mechanism.name, mechanism.name
   end
   return {
     protocol = protocol,
-    mechanism = protocol:find("SASL") and choose_mechanism(given) or nil,
+    mechanism = mechanism,
     new_tls = has_tls and tls_maker(resolved) or nothing,
     fingerprint = function()
-      table.sort(secrets)
-      return table.concat(secrets, " ")
+      local parts = {}
+      for i, name in ipairs(tables.sorted_keys(secrets)) do
+        parts[i] = name .. "=" .. require("kafmoon.fingerprint").of(secrets[name])
+      end
+      return table.concat(parts, " ")
     end,
   }
 end

@@ -11,12 +11,15 @@ local LEAST_RENEWAL_INTERVAL = 1.01
 ---@class kafmoon.Exchange
 ---@field connection kafmoon.Connection
 ---@field socket integer
+---@field mechanism kafmoon.Mechanism
+---@field failed? boolean
 local Exchange = {}
 Exchange.__index = Exchange
 
 ---@return boolean
 function Exchange:is_current()
-  return self.connection.pointer ~= false and self.connection.sockets == self.socket
+  local connection = self.connection
+  return not self.failed and connection.pointer ~= false and connection.sockets == self.socket
 end
 
 ---@param kind string|integer
@@ -25,87 +28,105 @@ end
 function Exchange:fail(kind, reason, can_heal)
   local connection = self.connection
   if not self:is_current() then return end
+  self.failed = true
   local message = ("cannot authenticate to %s: %s"):format(connection:describe(), reason)
   local fields = { node = connection.node, fatal = not can_heal, retriable = can_heal or false }
   connection:fail(errors.new(kind, message, fields))
 end
 
+---A broker hangs up straight after a refusal, so `on_refusal` runs before that is dispatched.
 ---@param api string
 ---@param body table
+---@param on_refusal fun(self: kafmoon.Exchange, response: table)
 ---@return table? response nil if the connection has failed
-function Exchange:request(api, body)
+function Exchange:request(api, body, on_refusal)
   if not self:is_current() then return nil end
   -- The connection's setup timeout bounds it. SaslHandshake v0 means tokens without framing.
   local how = { connection = self.connection, deadline = math.huge }
   how.min_version = api == "SaslHandshake" and 1 or 0
-  local response, err = self.connection.core:request(api, body, how)
-  if err then self:fail(err.code, err.message, err.retriable) end
-  return self:is_current() and response or nil
+  local ended, result = runtime.condition(), nil
+  self.connection.core:submit(api, body, how, function(_, response, err)
+    if err then self:fail(err.code, err.message, err.retriable) end
+    if response and response.error_code ~= 0 then on_refusal(self, response) end
+    result = response
+    ended:notify()
+  end)
+  ended:wait()
+  return self:is_current() and result or nil
+end
+
+---@param response table
+function Exchange:on_probe_refused(response)
+  if response.error_code ~= UNSUPPORTED_MECHANISM then return end
+  self.connection.answered = false
+  local has_tls = self.connection.core.security.protocol == "SSL"
+  local reason = ("the port requires SASL; set security_protocol to %s, and sasl_mechanism to %s"):format(
+    has_tls and "SASL_SSL" or "SASL_PLAINTEXT",
+    table.concat(response.mechanisms, " or ")
+  )
+  self:fail("SECURITY_MISMATCH", reason)
 end
 
 ---Finds out whether the port hung up because it wants SASL.
 function Exchange:probe()
-  local response = self:request("SaslHandshake", { mechanism = "" })
-  if not response then return end
-  if response.error_code ~= UNSUPPORTED_MECHANISM then return self.connection:ready(math.huge) end
-  self.connection.answered = false
-  local protocol = self.connection.core.security.protocol == "SSL" and "SASL_SSL"
-    or "SASL_PLAINTEXT"
-  local reason =
-    "the port requires SASL; set security_protocol to %s, and sasl_mechanism to one of %s"
-  self:fail("SECURITY_MISMATCH", reason:format(protocol, table.concat(response.mechanisms, ", ")))
+  if self:request("SaslHandshake", { mechanism = "" }, self.on_probe_refused) then
+    self.connection:ready(math.huge)
+  end
 end
 
----@param name string
+---@param response table
+function Exchange:on_handshake_refused(response)
+  local code, connection = response.error_code, self.connection
+  if code == UNSUPPORTED_MECHANISM then
+    local offered = table.concat(response.mechanisms, ", ")
+    self:fail(
+      code,
+      ("it does not offer the mechanism %s, only %s"):format(self.mechanism.name, offered)
+    )
+  elseif code == ILLEGAL_STATE and not connection.established then
+    local protocol = connection.core.security.protocol:sub(#"SASL_" + 1)
+    self:fail(
+      "SECURITY_MISMATCH",
+      "the port does not use SASL; set security_protocol to " .. protocol
+    )
+  else
+    self:fail(code, "it refused the SASL handshake", connection.established)
+  end
+end
+
 ---@return boolean accepted
-function Exchange:handshake(name)
-  local connection = self.connection
+function Exchange:handshake()
+  local connection, body = self.connection, { mechanism = self.mechanism.name }
   if connection.renewed_at then
     runtime.sleep_until(connection.renewed_at + LEAST_RENEWAL_INTERVAL)
   end
-  local response = self:request("SaslHandshake", { mechanism = name })
-  if not response then return false end
+  if not self:request("SaslHandshake", body, self.on_handshake_refused) then return false end
   if connection.established then connection.renewed_at = runtime.now() end
-  local code = response.error_code
-  if code == UNSUPPORTED_MECHANISM then
-    local offered = table.concat(response.mechanisms, ", ")
-    self:fail(code, ("it does not offer the mechanism %s, only %s"):format(name, offered))
-  elseif code == ILLEGAL_STATE and not connection.established then
-    self:fail(
-      "SECURITY_MISMATCH",
-      "the port does not use SASL; set security_protocol to SSL or PLAINTEXT"
-    )
-  elseif code ~= 0 then
-    self:fail(code, "it refused the SASL handshake", connection.established)
-  end
-  return code == 0
+  return true
 end
 
----@param mechanism kafmoon.Mechanism
+---@param response table
+function Exchange:on_credentials_refused(response)
+  local mechanism = self.mechanism
+  if mechanism.rejected then runtime.protect("a SASL mechanism", mechanism.rejected, mechanism) end
+  local reason = response.error_message or "no reason given"
+  self:fail(response.error_code, ("%s was refused: %s"):format(mechanism.name, reason))
+end
+
 ---@param step kafmoon.SaslStep
-function Exchange:converse(mechanism, step)
+function Exchange:converse(step)
   local challenge, renew_at = nil, math.huge
   for _ = 1, MOST_ROUNDS do
     local ok, message, problem = runtime.protect("a SASL mechanism", step, challenge)
     if not ok then return self:fail("CALLBACK_FAILED", message.message) end
-    if problem then return self:fail(AUTHENTICATION_FAILED, tostring(problem)) end
+    if not message and problem then return self:fail(AUTHENTICATION_FAILED, tostring(problem)) end
     if not message and challenge then return self.connection:ready(renew_at) end
     if type(message) ~= "string" then
       return self:fail("CALLBACK_FAILED", "the SASL mechanism gave no string to send")
     end
-    local sent_at = runtime.now()
-    local response = self:request("SaslAuthenticate", { auth_bytes = message })
+    local sent_at, body = runtime.now(), { auth_bytes = message }
+    local response = self:request("SaslAuthenticate", body, self.on_credentials_refused)
     if not response then return end
-    if response.error_code ~= 0 then
-      if mechanism.rejected then
-        runtime.protect("a SASL mechanism", mechanism.rejected, mechanism)
-      end
-      local reason = ("%s was refused: %s"):format(
-        mechanism.name,
-        response.error_message or "no reason given"
-      )
-      return self:fail(response.error_code, reason)
-    end
     -- Early enough that a request sent just before still arrives within the session.
     local lifetime = (tonumber(response.session_lifetime_ms) or 0) / 1000
     if lifetime > 0 then renew_at = sent_at + lifetime * (0.7 + 0.1 * native.km_random()) end
@@ -117,9 +138,10 @@ end
 ---@param connection kafmoon.Connection
 ---@param socket integer
 return function(connection, socket)
-  local exchange = setmetatable({ connection = connection, socket = socket }, Exchange)
   local core, where = connection.core, connection.address
   local mechanism = core.security.mechanism
+  local exchange =
+    setmetatable({ connection = connection, socket = socket, mechanism = mechanism }, Exchange)
   if not mechanism then return exchange:probe() end
 
   local deadline = runtime.now() + core.options.socket_connection_setup_timeout_max_ms / 1000
@@ -129,5 +151,5 @@ return function(connection, socket)
     local reason = ok and tostring(problem or "the SASL mechanism did not start") or step.message
     return exchange:fail("CALLBACK_FAILED", reason, true) -- a token service may come back
   end
-  if exchange:handshake(mechanism.name) then exchange:converse(mechanism, step) end
+  if exchange:handshake() then exchange:converse(step) end
 end

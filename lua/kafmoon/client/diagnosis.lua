@@ -38,8 +38,9 @@ end
 ---@return kafmoon.Error
 function diagnosis.explain(connection, event)
   local failure = event.failure
+  if connection.local_error then return connection.local_error end
   if failure == native.KM_FAILURE_LOCAL or failure == native.KM_FAILURE_IDLE then
-    return connection.local_error or diagnosis.deliberate(connection)
+    return diagnosis.deliberate(connection)
   end
   local kind, reason = KINDS[failure] or "DISCONNECTED", loop.text_of(event)
   connection.hangups = failure == native.KM_FAILURE_TLS_HANGUP and connection.hangups + 1 or 0
@@ -61,6 +62,18 @@ function diagnosis.may_want_sasl(connection, event)
   local core = connection.core
   return event.failure == native.KM_FAILURE_NETWORK
     and not (connection.answered or core.security.mechanism)
+    and core.capabilities.versions[SASL_HANDSHAKE_KEY] ~= nil
+end
+
+---Whether a new socket goes through AUTHENTICATING. One to a port that wanted SASL is probed
+---first, since becoming READY would reset its backoff.
+---@param connection kafmoon.Connection
+---@return boolean
+function diagnosis.must_authenticate(connection)
+  local core, err = connection.core, connection.error
+  if core.security.mechanism or connection.held then return true end
+  return err
+    and err.name == "SECURITY_MISMATCH"
     and core.capabilities.versions[SASL_HANDSHAKE_KEY] ~= nil
 end
 

@@ -10,8 +10,10 @@ local security_keys = {}
 local USE_A_FUNCTION = "remove it, use the mechanism OAUTHBEARER, and give the client a function "
   .. "that fetches the token as sasl_oauthbearer_token"
 local CONVERT_JKS = "%s is a JKS store, which only Java reads. Convert it with: keytool "
-  .. "-importkeystore -srckeystore OLD.jks -destkeystore NEW.p12 -deststoretype PKCS12, and set %s=PKCS12"
+  .. "-importkeystore -srckeystore OLD.jks -destkeystore NEW.p12 -deststoretype PKCS12, "
+  .. "and set %s=PKCS12"
 local JKS_MAGIC = { ["\254\237\254\237"] = true, ["\206\206\206\206"] = true }
+local PEM_BLOCK = "%-%-%-%-%-BEGIN ([%u ]+)%-%-%-%-%-([^-]*)%-%-%-%-%-END"
 local DER_SEQUENCE = 0x30
 
 -- These tune a JVM, a broker, or a mechanism that is refused elsewhere if it is the one in use.
@@ -39,7 +41,7 @@ local function pem(name)
   return function(draft, entry)
     -- Continuation lines are joined without the line breaks that OpenSSL needs.
     local blocks = {}
-    for label, body in entry.value:gmatch("%-%-%-%-%-BEGIN ([%u ]+)%-%-%-%-%-([^-]*)%-%-%-%-%-END") do
+    for label, body in entry.value:gmatch(PEM_BLOCK) do
       local lines = body:gsub("%s", ""):gsub(("."):rep(64), "%0\n"):gsub("\n$", "")
       blocks[#blocks + 1] = ("-----BEGIN %s-----\n%s\n-----END %s-----\n"):format(
         label,

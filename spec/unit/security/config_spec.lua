@@ -104,7 +104,12 @@ describe("kafka.config.load", function()
   it("reads PEM stores", function()
     assert.same(
       { ssl_ca_location = "ca.crt", ssl_certificate_location = "user.pem" },
-      load "ssl.truststore.location=ca.crt\nssl.truststore.type=PEM\nssl.keystore.type=pem\nssl.keystore.location=user.pem"
+      load [[
+        ssl.truststore.location=ca.crt
+        ssl.truststore.type=PEM
+        ssl.keystore.type=pem
+        ssl.keystore.location=user.pem
+      ]]
     )
   end)
 
