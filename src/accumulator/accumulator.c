@@ -71,8 +71,8 @@ static km_batch *new_batch(km_topic *topic, int32_t partition, const km_writer *
     return batch;
 }
 
-static int accepted(km_accumulator *accumulator, const km_batch *batch, const km_new_record *record,
-                    size_t length) {
+static inline int accepted(km_accumulator *accumulator, const km_batch *batch,
+                           const km_new_record *record, size_t length) {
     accumulator->last_batch_id = batch->id;
     accumulator->last_index = batch->writer.count - 1;
     accumulator->last_timestamp = (double)record->timestamp;
@@ -102,7 +102,7 @@ static int start_batch(km_topic *topic, int32_t partition, const km_new_record *
         bool plentiful = 4 * (accumulator->memory + KM_CHUNK_SIZE) < accumulator->memory_limit;
         if (plentiful && slot->last_size > size) km_writer_reserve(&writer, slot->last_size);
     }
-    if (!km_writer_append(&writer, record, length)) {
+    if (!km_writer_spread(&writer, record, length)) {
         km_writer_clear(&writer);
         return KM_APPEND_NO_MEMORY;
     }
@@ -114,31 +114,47 @@ static int start_batch(km_topic *topic, int32_t partition, const km_new_record *
     return requests | accepted(accumulator, batch, record, length);
 }
 
-static int add(km_topic *topic, const km_new_record *record, int32_t partition, bool budgeted) {
+static inline bool takes_more(const km_batch *batch, size_t size) {
+    const km_accumulator *accumulator = batch->topic->accumulator;
+    return size <= batch->topic->batch_limit &&
+           accumulator->now - batch->created <= accumulator->open_seconds;
+}
+
+/* For a record that does not simply go at the end of its partition's open batch. It takes a copy,
+ * which lets the caller keep its own in registers. */
+static int add_with_care(km_topic *topic, km_new_record record, int32_t partition, bool budgeted) {
     km_accumulator *accumulator = topic->accumulator;
+    km_batch *batch = km_topic_partition(topic, partition)->open;
+    if (!batch) return start_batch(topic, partition, &record, budgeted);
+    km_writer *writer = &batch->writer;
+    size_t length = km_writer_measure(writer, &record);
+    size_t size = km_writer_size_with(writer, length);
+    if (!takes_more(batch, size)) return start_batch(topic, partition, &record, budgeted);
+    double growth = (double)km_writer_memory_for(size) - writer->memory;
+    if (budgeted && !has_room(accumulator, growth))
+        return start_batch(topic, partition, &record, budgeted); /* a small one may still fit */
+    if (!km_writer_spread(writer, &record, length)) return KM_APPEND_NO_MEMORY;
+    update_charge(batch);
+    return accepted(accumulator, batch, &record, length);
+}
+
+__attribute__((always_inline)) static inline int add(km_topic *topic, const km_new_record *record,
+                                                     int32_t partition, bool budgeted) {
     if (partition == KM_ANY_PARTITION && topic->count > 0) {
         partition = km_topic_choose(topic, record);
     } else if (partition < 0 || partition >= topic->count) {
         partition = KM_STAGED;
     }
-
     km_batch *batch = km_topic_partition(topic, partition)->open;
-    if (!batch) return start_batch(topic, partition, record, budgeted);
-    km_writer *writer = &batch->writer;
-    size_t length = km_writer_measure(writer, record);
-    size_t size = km_writer_size_with(writer, length);
-    if (size > topic->batch_limit || accumulator->now - batch->created > accumulator->open_seconds)
-        return start_batch(topic, partition, record, budgeted);
-
-    bool grows = size > writer->memory;
-    if (grows && budgeted) {
-        double growth = (double)(km_writer_memory_for(size) - writer->memory);
-        if (!has_room(accumulator, growth))
-            return start_batch(topic, partition, record, budgeted); /* a small one may still fit */
+    if (batch) {
+        size_t length = km_writer_measure(&batch->writer, record);
+        size_t size = km_writer_size_with(&batch->writer, length);
+        if (size <= batch->writer.memory && takes_more(batch, size)) {
+            km_writer_put(&batch->writer, record, length);
+            return accepted(topic->accumulator, batch, record, length);
+        }
     }
-    bool appended = km_writer_append(writer, record, length);
-    if (grows) update_charge(batch);
-    return appended ? accepted(accumulator, batch, record, length) : KM_APPEND_NO_MEMORY;
+    return add_with_care(topic, *record, partition, budgeted);
 }
 
 int km_topic_append(km_topic *topic, const char *key, int32_t key_length, const char *value,
@@ -186,7 +202,7 @@ km_batch *km_batch_split(km_batch *batch, int32_t keep) {
     for (int32_t index = 0; intact && index < batch->writer.count; index++) {
         km_writer *part = &parts[index >= keep];
         km_replay_next(&replay);
-        intact = km_writer_append(part, &replay.record, km_writer_measure(part, &replay.record));
+        intact = km_writer_spread(part, &replay.record, km_writer_measure(part, &replay.record));
     }
     km_buffer_release(replay.buffer);
     if (!intact) {

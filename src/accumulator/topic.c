@@ -1,9 +1,7 @@
 #include "accumulator/topic.h"
 
 #include "base/memory.h"
-#include "records/format.h"
 
-#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -37,6 +35,7 @@ void km_topic_set_partitions(km_topic *topic, int32_t count) {
         topic->capacity = count;
     }
     topic->count = count;
+    topic->reciprocal = UINT64_MAX / (uint32_t)count + 1;
     topic->sticky = topic->rotation = (int32_t)(km_random() * count);
     topic->sticky_bytes_left = 0;
 }
@@ -44,22 +43,6 @@ void km_topic_set_partitions(km_topic *topic, int32_t count) {
 void km_topic_set_available(km_topic *topic, int32_t partition, bool available) {
     topic->partitions[partition].available = available;
     if (!available && partition == topic->sticky) topic->sticky_bytes_left = 0;
-}
-
-/* MurmurHash2 with Kafka's seed. */
-static uint32_t murmur2(const uint8_t *bytes, uint32_t length) {
-    const uint32_t multiplier = 0x5bd1e995;
-    uint32_t hash = 0x9747b28c ^ length;
-    for (; length >= 4; bytes += 4, length -= 4) {
-        uint32_t word;
-        memcpy(&word, bytes, sizeof word);
-        word = le32toh(word) * multiplier;
-        hash = hash * multiplier ^ (word ^ word >> 24) * multiplier;
-    }
-    for (uint32_t i = 0; i < length; i++) hash ^= (uint32_t)bytes[i] << 8 * i;
-    if (length > 0) hash *= multiplier;
-    hash = (hash ^ hash >> 13) * multiplier;
-    return hash ^ hash >> 15;
 }
 
 /* Partitions take turns, but one that is far behind loses its turn to one picked at random. */
@@ -74,19 +57,11 @@ static int32_t next_sticky(km_topic *topic) {
     return behind && topic->partitions[other].available ? other : topic->rotation;
 }
 
-int32_t km_topic_choose(km_topic *topic, const km_new_record *record) {
-    if (record->key_length >= 0) {
-        const uint8_t *key = (const uint8_t *)record->key;
-        uint32_t length = (uint32_t)record->key_length;
-        uint32_t hash = topic->accumulator->crc32 ? crc32_gzip_refl(0, key, length)
-                                                  : murmur2(key, length) & INT32_MAX;
-        return (int32_t)(hash % (uint32_t)topic->count);
-    }
+int32_t km_topic_stick(km_topic *topic, int64_t bytes) {
     if (topic->sticky_bytes_left <= 0) {
         topic->sticky = next_sticky(topic);
         topic->sticky_bytes_left = MIN(topic->batch_limit, STICKY_BYTES);
     }
-    topic->sticky_bytes_left -=
-        (int64_t)record->value_length + (int64_t)record->headers_length + RECORD_OVERHEAD;
+    topic->sticky_bytes_left -= bytes + RECORD_OVERHEAD;
     return topic->sticky;
 }

@@ -55,7 +55,9 @@ static inline int64_t km_unzigzag(uint64_t value) {
 
 /* The bytes that a value takes as a zigzag varint. */
 static inline uint32_t km_varint_size(int64_t value) {
-    return (uint32_t)((63 - __builtin_clzll(km_zigzag(value) | 1)) * 9 + 73) / 64;
+    uint32_t size = 1;
+    for (uint64_t bits = km_zigzag(value); bits >= 0x80; bits >>= 7) size++;
+    return size;
 }
 
 /* Extends a CRC-32C, which starts at 0, over fewer than 2^31 more bytes. */

@@ -11,29 +11,6 @@
 
 enum { LARGEST_BATCH = 1 << 30, SMALLEST_CHUNK = 128 };
 
-static inline uint8_t *put_varint(uint8_t *to, int64_t value) {
-    uint64_t bits = km_zigzag(value);
-    for (; bits >= 0x80; bits >>= 7) *to++ = (uint8_t)(bits | 0x80);
-    *to++ = (uint8_t)bits;
-    return to;
-}
-
-static inline uint8_t *put_field(uint8_t *to, const char *bytes, int32_t length) {
-    to = put_varint(to, length);
-    return length > 0 ? mempcpy(to, bytes, (size_t)length) : to;
-}
-
-static inline uint8_t *put_record_start(uint8_t *to, const km_writer *writer,
-                                        const km_new_record *record, size_t length) {
-    int64_t delay = record->timestamp - writer->base_timestamp;
-    int32_t index = writer->count;
-    to = put_varint(to, (int64_t)length);
-    *to++ = 0; /* attributes */
-    to = put_varint(to, delay);
-    to = put_varint(to, index);
-    return put_varint(to, record->key_length);
-}
-
 double km_wall_clock_ms(void) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -55,8 +32,8 @@ void km_headers_add(km_headers *headers, const char *key, int32_t key_length, co
             headers->capacity = MAX(length, 2 * headers->capacity);
             headers->bytes = km_reallocate(headers->bytes, headers->capacity);
         }
-        uint8_t *to = put_field(headers->bytes + headers->length, key, key_length);
-        put_field(to, value, value_length);
+        uint8_t *to = km_put_field(headers->bytes + headers->length, key, key_length);
+        km_put_field(to, value, value_length);
     }
     headers->length = length;
     headers->count++;
@@ -115,35 +92,17 @@ static void spread(km_writer *writer, const void *bytes, int64_t length) {
     }
 }
 
-static bool append_across_chunks(km_writer *writer, const km_new_record *record, size_t length) {
+bool km_writer_spread(km_writer *writer, const km_new_record *record, size_t length) {
     if (!make_room(writer, km_writer_size_with(writer, length))) return false;
-    uint8_t numbers[4 * KM_VARLONG_MAX_SIZE];
-    spread(writer, numbers, put_record_start(numbers, writer, record, length) - numbers);
-    spread(writer, record->key, record->key_length);
-    spread(writer, numbers, put_varint(numbers, record->value_length) - numbers);
-    spread(writer, record->value, record->value_length);
-    spread(writer, numbers, put_varint(numbers, record->header_count) - numbers);
-    spread(writer, record->headers, (int64_t)record->headers_length);
-    return true;
-}
-
-bool km_writer_append(km_writer *writer, const km_new_record *record, size_t length) {
-    size_t size = km_writer_size_with(writer, length);
     if (writer->count == 0) writer->base_timestamp = writer->max_timestamp = record->timestamp;
-    if (size <= writer->memory) {
-        km_buffer *tail = writer->tail;
-        uint8_t *to = put_record_start(tail->data + tail->length, writer, record, length);
-        if (record->key_length > 0) to = mempcpy(to, record->key, (size_t)record->key_length);
-        to = put_field(to, record->value, record->value_length);
-        to = put_varint(to, record->header_count);
-        if (record->headers_length > 0) to = mempcpy(to, record->headers, record->headers_length);
-        tail->length = (uint32_t)(to - tail->data);
-    } else if (!append_across_chunks(writer, record, length)) {
-        return false;
-    }
-    writer->size = writer->plain_size = (uint32_t)size;
-    writer->max_timestamp = MAX(writer->max_timestamp, record->timestamp);
-    writer->count++;
+    uint8_t numbers[4 * KM_VARLONG_MAX_SIZE];
+    spread(writer, numbers, km_put_record_start(numbers, writer, record, length) - numbers);
+    spread(writer, record->key, record->key_length);
+    spread(writer, numbers, km_put_varint(numbers, record->value_length) - numbers);
+    spread(writer, record->value, record->value_length);
+    spread(writer, numbers, km_put_varint(numbers, record->header_count) - numbers);
+    spread(writer, record->headers, (int64_t)record->headers_length);
+    km_writer_count(writer, record, length);
     return true;
 }
 
@@ -151,7 +110,7 @@ bool km_writer_add(km_writer *writer, const char *key, int32_t key_length, const
                    int32_t value_length, const km_headers *headers, int64_t timestamp) {
     km_new_record record =
         km_new_record_of(key, key_length, value, value_length, headers, timestamp);
-    return km_writer_append(writer, &record, km_writer_measure(writer, &record));
+    return km_writer_spread(writer, &record, km_writer_measure(writer, &record));
 }
 
 void km_writer_copy(const km_writer *writer, uint8_t *to) {

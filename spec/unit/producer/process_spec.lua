@@ -78,8 +78,8 @@ describe("a script that produces", function()
         end
         jit.attach(function(what, trace, fn)
           if what == "start" then lines[trace] = fn end
-          local info = what == "stop" and lines[trace] == fill and require("jit.util").traceinfo(trace)
-          if info and info.linktype == "loop" then loops = loops + 1 end
+          if what ~= "stop" or lines[trace] ~= fill then return end
+          if require("jit.util").traceinfo(trace).linktype == "loop" then loops = loops + 1 end
         end, "trace")
         for _ = 1, 20 do
           fill()
