@@ -33,7 +33,7 @@ end
 -- Called inside a spec, skips it on a Kafka older than the release that brought the feature.
 function real.needs(release, feature)
   if not real.has(release) then
-    getfenv(2).pending(("%s needs Kafka %s"):format(feature, release))
+    getfenv(2).pending(("needs Kafka %s for %s"):format(release, feature))
   end
 end
 

@@ -40,10 +40,10 @@ return function()
       local traceback = problem.trace and problem.trace.traceback or ""
       print(("\nFAILED: %s\n%s%s"):format(problem.name, describe(problem), traceback))
     end
+    if handler.pendingsCount > 0 then print() end
     for _, skipped in ipairs(handler.pendings) do
-      print(
-        ("\nSKIPPED: %s%s"):format(skipped.name, skipped.message and "\n" .. skipped.message or "")
-      )
+      local reason = skipped.message and ": " .. skipped.message:gsub("^%S+:%d+: ", "")
+      print(("SKIPPED: %s%s"):format(skipped.name, reason or ""))
     end
     local skipped = handler.pendingsCount > 0 and (", %d skipped"):format(handler.pendingsCount)
     print(("\n%d passed, %d failed%s"):format(handler.successesCount, failed(), skipped or ""))
