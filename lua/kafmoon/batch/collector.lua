@@ -8,7 +8,7 @@ local native = require "kafmoon.native"
 local collector = {}
 
 -- A cycle costs as much as the Lua heap is large, so the garbage allowed grows with the heap.
-local LEAST_GARBAGE, GARBAGE_PER_HEAP_BYTE = 12 * 2 ^ 20, 2
+local LEAST_GARBAGE, GARBAGE_PER_HEAP_BYTE = 22 * 2 ^ 20, 2
 local WORK_PER_BYTE = 4
 
 ---@type table<ffi.cdata*, kafmoon.Segment>

@@ -17,7 +17,8 @@ local runtime = require "kafmoon.runtime"
 ---@field scheduled boolean
 ---@field sent_at number
 ---@field not_before number
----@field timer? table
+---@field timer? kafmoon.Timer
+---@field overdue kafmoon.Timer
 ---@field failures integer
 
 ---@class kafmoon.Fetcher
@@ -29,6 +30,7 @@ local Fetcher = {}
 Fetcher.__index = Fetcher
 
 local REPLIES_PER_NODE = 2
+local OVERDUE_SECONDS = 2
 local EXPECTANT_WAIT_MS = 50
 local NAMED_TOPICS_VERSION = 12
 local LEAST_EMPTY_INTERVAL, MOST_EMPTY_INTERVAL = 0.001, 0.05
@@ -40,6 +42,14 @@ local SESSION_NOT_FOUND = errors.kinds.FETCH_SESSION_ID_NOT_FOUND.code
 ---@return kafmoon.Fetcher
 function Fetcher.new(engine)
   return setmetatable({ engine = engine, nodes = {}, node_count = 0, stopped = false }, Fetcher)
+end
+
+---A broker that hangs may have lost its partitions long before the request times out.
+---@param node kafmoon.FetchNode
+local function on_overdue(node)
+  if node.session.count == 0 then return end
+  node.fetcher.engine.core.metadata:refresh()
+  node.overdue:start(runtime.now() + OVERDUE_SECONDS)
 end
 
 ---@param id integer
@@ -59,6 +69,7 @@ function Fetcher:node(id)
       not_before = 0,
       failures = 0,
     }
+    self.nodes[id].overdue = runtime.timer(on_overdue, self.nodes[id])
   end
   return self.nodes[id]
 end
@@ -219,6 +230,7 @@ end
 local function on_done(node, response, err, call)
   local self = node.fetcher
   node.fetching = false
+  node.overdue:stop()
   if self.stopped then return end
   self:schedule(node)
   if response and response.error_code ~= 0 then
@@ -273,6 +285,7 @@ local function send(node)
   }
   node.session:build(request, options.max_partition_fetch_bytes)
   node.fetching, node.sent_at = true, now
+  node.overdue:start(now + request.max_wait_ms / 1000 + OVERDUE_SECONDS)
   engine.core:submit("Fetch", request, {
     node = node.id,
     lane = self,
@@ -292,6 +305,7 @@ function Fetcher.schedule(_, node)
 end
 
 function Fetcher:stop()
+  if self.stopped then return end
   self.stopped = true
   for _, node in pairs(self.nodes) do
     if node.timer then node.timer:stop() end

@@ -51,6 +51,16 @@ describe("fetching", function()
     assert.equal("0-2", values(consumer, 1))
   end)
 
+  it("leaves a broker that hangs once another leads, long before the request times out", function()
+    client = consuming.client(cluster, { fetch_max_wait_ms = 20, request_timeout_ms = 600000 })
+    cluster:fail { api = "Fetch", node = 1, error = "TIMED_OUT" }
+    local consumer = reading(0)
+    await_requests("Fetch", 1)
+    cluster:move_leader("t", 0, 2)
+    cluster.fill(0, 1)
+    assert.equal("0-0", values(consumer, 1))
+  end)
+
   it("reads on after every broker was down", function()
     cluster.fill(0, 1)
     local consumer = reading()

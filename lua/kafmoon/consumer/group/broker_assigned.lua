@@ -77,7 +77,7 @@ function BrokerAssigned:ask(epoch, body, deadline)
   body.member_id, body.member_epoch = member.id, epoch
   local response, err = self.engine:ask_coordinator(API, function()
     return member.incarnation == incarnation and body or nil
-  end, { deadline = deadline })
+  end, { lane = member.heartbeat_lane, deadline = deadline })
   if not response then return nil, err end
   return response, self.engine:coordinator_error(API, response.error_code, response.error_message)
 end

@@ -90,7 +90,7 @@ function Classic:ask(api, body, parks)
   local incarnation, joins = member.incarnation, self.joins
   body.group_id, body.member_id = options.group_id, member.id
   body.group_instance_id, body.protocol_type = options.group_instance_id, PROTOCOL_TYPE
-  local how = { deadline = member:heartbeat_deadline() }
+  local how = { lane = member.heartbeat_lane, deadline = member:heartbeat_deadline() }
   if parks then
     how.lane, how.deadline =
       member, runtime.now() + options.max_poll_interval_ms / 1000 + JOIN_MARGIN

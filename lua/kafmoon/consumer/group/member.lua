@@ -25,6 +25,7 @@ local runtime = require "kafmoon.runtime"
 ---@field failures integer
 ---@field hurried boolean
 ---@field wake table a condition for both workflows
+---@field heartbeat_lane table so that a slow Produce to the same broker delays no heartbeat
 ---@field watchdog table
 ---@field watched_at number
 local Member = {}
@@ -80,6 +81,7 @@ function Member.new(engine)
     stopped = false,
     hurried = false,
     failures = 0,
+    heartbeat_lane = {},
     wake = runtime.condition(),
   }, Member)
   self.protocol = require(PROTOCOLS[engine.options.group_protocol]).new(self)
@@ -197,6 +199,7 @@ function Member:leave(deadline)
   self.wake:notify()
   if not self.absent then self.protocol:leave(deadline) end
   self.engine.core:close_lane(self)
+  self.engine.core:close_lane(self.heartbeat_lane)
 end
 
 return Member
