@@ -99,17 +99,31 @@ local function accept(self, name, key, value, extras, note, deadline)
   return status, err
 end
 
+---Recursive, because a loop here would keep the caller's own loop from being compiled.
+---@param options table
+---@param valid table<string, string>
+---@param name any
+---@param value any
+---@return boolean
+local function all_valid(options, valid, name, value)
+  if name == nil then return true end
+  local expected = valid[name]
+  if expected ~= type(value) and expected ~= "any" then return false end
+  return all_valid(options, valid, next(options, name))
+end
+
 ---@param options any
 ---@param valid table<string, string>
 local function check_options(options, valid)
-  if type(options) ~= "table" then misuse.check("options", options, "table") end
+  if type(options) == "table" and all_valid(options, valid, next(options)) then return end
+  misuse.check("options", options, "table")
   misuse.check_fields("send option", options, valid)
 end
 
 ---Buffers a record. It waits only while the buffer is full.
 ---@param topic string
 ---@param key string?
----@param value string?
+---@param value string|string.buffer|nil
 ---@param options? kafmoon.SendOptions
 ---@return true?
 ---@return kafmoon.Error? err the record was not accepted, and no callback will hear of it
@@ -138,7 +152,7 @@ function Producer:send(topic, key, value, options)
 end
 
 ---@param engine kafmoon.ProducerEngine
----@param waiter kafmoon.Waiter
+---@param waiter kafmoon.SendWaiter
 ---@param deadline number
 ---@return kafmoon.Error? err if some records have not ended
 local function await(engine, waiter, deadline)
@@ -162,7 +176,7 @@ end
 ---Sends a record without lingering, and waits for its acknowledgement.
 ---@param topic string
 ---@param key string?
----@param value string?
+---@param value string|string.buffer|nil
 ---@param options? kafmoon.SendSyncOptions
 ---@return kafmoon.Acknowledgement?
 ---@return kafmoon.Error? err `maybe_applied` says whether the record may be, or become, written
@@ -198,7 +212,7 @@ local function check_records(records)
     misuse.check_fields("record field", record, fields.RECORD)
     misuse.check("a record's topic", record.topic, "string")
     fields.measure("key", record.key)
-    fields.measure("value", record.value)
+    fields.measure_value(record.value)
     if record.partition then fields.check_whole("partition", record.partition, 2 ^ 31 - 1) end
     if record.timestamp_ms then fields.timestamp(record.timestamp_ms) end
     if record.headers then fields.headers(record.headers) end

@@ -47,7 +47,7 @@ local function add(record, now_ms)
   misuse.check("a record", record, "table")
   misuse.check_fields("record field", record, fields.RECORD)
   local key, key_length = fields.measure("key", record.key)
-  local value, value_length = fields.measure("value", record.value)
+  local value, value_length = fields.measure_value(record.value)
   local timestamp = fields.timestamp(record.timestamp_ms or now_ms)
   local headers = record.headers and fields.headers(record.headers)
   if not native.km_writer_add(writer, key, key_length, value, value_length, headers, timestamp) then

@@ -47,6 +47,15 @@ local function measure(what, bytes)
 end
 fields.measure = measure
 
+---A value may also be a string.buffer, which saves making a string of it.
+---@param value any
+---@return string|ffi.cdata*|nil
+---@return integer length -1 for null
+function fields.measure_value(value)
+  if type(value) == "userdata" and getmetatable(value) == "buffer" then return value:ref() end
+  return measure("value", value)
+end
+
 ---@param what string
 ---@param value number
 ---@param max number

@@ -137,7 +137,7 @@ local function by_topic(items, describe)
 end
 
 ---@param identity kafmoon.Identity
----@param partitions kafmoon.Partition[]
+---@param partitions kafmoon.ProducerPartition[]
 ---@return table? response
 ---@return kafmoon.Error?
 function Coordinator:add_partitions(identity, partitions)

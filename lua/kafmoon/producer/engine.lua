@@ -21,7 +21,7 @@ local process = native.km_this_process()
 ---@field older kafmoon.ProducerBatch
 ---@field newer kafmoon.ProducerBatch
 ---@field topic kafmoon.ProducerTopic
----@field partition kafmoon.Partition
+---@field partition kafmoon.ProducerPartition
 ---@field next kafmoon.ProducerBatch|false in its partition
 ---@field count integer 0 while it is open
 ---@field sequence integer|false
@@ -325,7 +325,7 @@ function Engine:fail(batch, err)
   if batch.index >= 0 and not self.closed then self.sender:schedule(partition) end
 end
 
----@param partition kafmoon.Partition
+---@param partition kafmoon.ProducerPartition
 ---@param err kafmoon.Error
 ---@param in_flight_too? boolean
 function Engine:fail_queue(partition, err, in_flight_too)

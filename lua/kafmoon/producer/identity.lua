@@ -11,15 +11,15 @@ local LAST_EPOCH = 32767
 
 ---What the sender asks before it sends. Transactions answer in their own way.
 ---@class kafmoon.Identities
----@field admits fun(self, partition: kafmoon.Partition): boolean if not, it is scheduled later
----@field renewal fun(self, partition: kafmoon.Partition): kafmoon.Identity? to restart under
+---@field admits fun(self, partition: kafmoon.ProducerPartition): boolean if not, it is scheduled later
+---@field renewal fun(self, partition: kafmoon.ProducerPartition): kafmoon.Identity? to restart under
 ---@field prepare fun(self) records are on their way
 ---@field last_error? kafmoon.Error why partitions are not admitted
 
 ---@class kafmoon.ProducerIds: kafmoon.Identities
 ---@field engine kafmoon.ProducerEngine
 ---@field current? kafmoon.Identity
----@field waiting table<kafmoon.Partition, true>
+---@field waiting table<kafmoon.ProducerPartition, true>
 ---@field asking boolean
 local ProducerIds = {}
 ProducerIds.__index = ProducerIds
@@ -66,7 +66,7 @@ function ProducerIds:prepare()
   runtime.workflow("producer id", acquire, self)
 end
 
----@param partition kafmoon.Partition
+---@param partition kafmoon.ProducerPartition
 ---@return boolean
 function ProducerIds:admits(partition)
   local current = self.current
@@ -88,7 +88,7 @@ function ProducerIds:bump()
   end
 end
 
----@param partition kafmoon.Partition admitted, with nothing in flight
+---@param partition kafmoon.ProducerPartition admitted, with nothing in flight
 ---@return kafmoon.Identity?
 function ProducerIds:renewal(partition)
   if not partition:must_restart() then return nil end

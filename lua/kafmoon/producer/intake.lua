@@ -9,7 +9,8 @@ local notes = require "kafmoon.producer.notes"
 local partitioner = require "kafmoon.producer.partitioner"
 local runtime = require "kafmoon.runtime"
 
-local append, measure, band = native.km_topic_append, fields.measure, bit.band
+local append, band = native.km_topic_append, bit.band
+local measure, measure_value = fields.measure, fields.measure_value
 local ANY, DUE, TURN = native.KM_ANY_PARTITION, native.KM_APPEND_DUE, native.KM_APPEND_TURN
 local FULL, TOO_LARGE = native.KM_APPEND_FULL, native.KM_APPEND_TOO_LARGE
 local NO_MEMORY, NO_TOPIC, REFUSED = native.KM_APPEND_NO_MEMORY, -100, -101
@@ -37,7 +38,7 @@ intake.NO_EXTRAS = NO_EXTRAS
 ---@return kafmoon.Error?
 local function put(session, topic, key, value, extras, note)
   local key_bytes, key_length = measure("key", key)
-  local value_bytes, value_length = measure("value", value)
+  local value_bytes, value_length = measure_value(value)
   local partition, timestamp, headers = extras.partition, extras.timestamp_ms, extras.headers
   if partition then
     fields.check_whole("partition", partition, 2 ^ 31 - 1)
@@ -65,7 +66,7 @@ local function put(session, topic, key, value, extras, note)
   if note then
     note.timestamp_ms = accumulator.last_timestamp
     if note.on_delivery then
-      note.key, note.value = key_bytes, value_bytes
+      note.key, note.value = key_bytes, value_bytes and tostring(value)
       accumulator.noted = accumulator.noted + notes.memory_of(note)
     end
     notes.attach(engine.notes, accumulator, note)
@@ -115,7 +116,8 @@ end
 ---@param value any
 ---@return kafmoon.Error
 local function too_large(engine, name, key, value)
-  local size = (type(key) == "string" and #key or 0) + (type(value) == "string" and #value or 0)
+  local size = math.max(select(2, measure("key", key)), 0)
+    + math.max(select(2, measure_value(value)), 0)
   local options = engine.options
   local message = "a record for %s with %d bytes of key and value does not fit, with its headers "
     .. "and framing, in max_request_size (%d) and buffer_memory (%d)"

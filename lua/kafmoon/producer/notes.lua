@@ -3,11 +3,11 @@
 ---For a record that someone follows. It becomes the result that they are given.
 ---@class kafmoon.Note: kafmoon.PlainRecord
 ---@field on_delivery? fun(record: kafmoon.Note, err: kafmoon.Error?)
----@field waiter? kafmoon.Waiter
+---@field waiter? kafmoon.SendWaiter
 ---@field error? kafmoon.Error
 
 ---A call of send_sync or send_batch.
----@class kafmoon.Waiter
+---@class kafmoon.SendWaiter
 ---@field condition table
 ---@field pending integer
 ---@field state "sending"|"waiting"|"gone"

@@ -51,7 +51,7 @@ function outcome.unknown(batch, cause)
   return errors.new("OUTCOME_UNKNOWN", message:format(place(batch)), { cause = cause })
 end
 
----@param partition kafmoon.Partition
+---@param partition kafmoon.ProducerPartition
 local function end_backoff(partition)
   partition.retry_at = 0
   partition.topic.engine.sender:schedule(partition)

@@ -11,7 +11,7 @@ local SEQUENCES = 2 ^ 31
 -- a first that fails. It knows ours for this long after an acknowledgement.
 local PROOF_SECONDS = 60
 
----@class kafmoon.Partition
+---@class kafmoon.ProducerPartition
 ---@field topic kafmoon.ProducerTopic
 ---@field index integer
 ---@field leader integer
@@ -34,7 +34,7 @@ Partition.__index = Partition
 
 ---@param topic kafmoon.ProducerTopic
 ---@param index integer
----@return kafmoon.Partition
+---@return kafmoon.ProducerPartition
 function Partition.new(topic, index)
   return setmetatable({
     topic = topic,

@@ -16,7 +16,7 @@ local FIRST_WITH_ZSTD, LAST_WITH_NAMES = 7, 12
 ---@field tail integer
 ---@field waiting kafmoon.ProduceRequest|false for a slot
 ---@field listed boolean in the sender's `due`
----@field [integer] kafmoon.Partition
+---@field [integer] kafmoon.ProducerPartition
 
 ---@class kafmoon.ProduceRequest
 ---@field sender kafmoon.Sender
@@ -73,7 +73,7 @@ function Sender:need_request(node)
 end
 
 ---Queues the partition if it can send. Whatever keeps it from that schedules it again as it ends.
----@param partition kafmoon.Partition
+---@param partition kafmoon.ProducerPartition
 function Sender:schedule(partition)
   local leader = partition.leader
   if not partition.first then return end
@@ -87,7 +87,7 @@ function Sender:schedule(partition)
 end
 
 ---@param node kafmoon.ProducerNode not empty
----@return kafmoon.Partition
+---@return kafmoon.ProducerPartition
 local function pop(node)
   local head = node.head
   local partition = node[head]

@@ -13,8 +13,8 @@ local text = require "kafmoon.text"
 ---@field number integer how C's batches name it
 ---@field native ffi.cdata*
 ---@field count integer of partitions; 0 until they are known
----@field partitions table<integer, kafmoon.Partition> from 0; may hold more than `count`
----@field staged kafmoon.Partition batches whose records have no partition yet
+---@field partitions table<integer, kafmoon.ProducerPartition> from 0; may hold more than `count`
+---@field staged kafmoon.ProducerPartition batches whose records have no partition yet
 ---@field batches integer unsettled
 ---@field last_used number
 ---@field batch_limit integer
@@ -25,7 +25,7 @@ local text = require "kafmoon.text"
 local Topic = {}
 Topic.__index = Topic
 
----@param partition kafmoon.Partition
+---@param partition kafmoon.ProducerPartition
 ---@param leader integer
 function Topic:set_leader(partition, leader)
   if leader ~= partition.leader then

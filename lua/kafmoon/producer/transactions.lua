@@ -24,8 +24,8 @@ local FATAL_FROM_COORDINATOR = { INVALID_PRODUCER_EPOCH = true, INVALID_TXN_STAT
 ---@class kafmoon.OpenTransaction
 ---@field began number
 ---@field known boolean the coordinator may have heard of it
----@field members table<kafmoon.Partition, boolean> false while it is being added
----@field joining kafmoon.Partition[]
+---@field members table<kafmoon.ProducerPartition, boolean> false while it is being added
+---@field joining kafmoon.ProducerPartition[]
 ---@field steps integer that are running, apart from the end
 ---@field ending? kafmoon.Step
 ---@field error? kafmoon.Error why it cannot commit
@@ -207,7 +207,7 @@ local function add_partitions(self, open)
   end
 end
 
----@param partition kafmoon.Partition
+---@param partition kafmoon.ProducerPartition
 ---@return boolean
 function Transactions:admits(partition)
   local open = assert(self.open)
@@ -230,7 +230,7 @@ function Transactions:admits(partition)
   return open.members[partition]
 end
 
----@param partition kafmoon.Partition
+---@param partition kafmoon.ProducerPartition
 ---@return kafmoon.Identity?
 function Transactions:renewal(partition)
   if partition.identity ~= self.current then return self.current end

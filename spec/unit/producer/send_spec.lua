@@ -41,6 +41,22 @@ describe("a producer", function()
     )
   end)
 
+  it("copies a value from a string.buffer", function()
+    local producer, value = producing.producer(cluster), require("string.buffer").new()
+    local seen = {}
+    local options = {
+      on_delivery = function(record)
+        table.insert(seen, record.value)
+      end,
+    }
+    assert(producer:send("t", nil, value, options))
+    assert(producer:send("t", nil, value:put "a", options))
+    assert(producer:send("t", nil, value:put "b"))
+    assert(producer:flush())
+    assert.same({ "", "a", "ab" }, values(cluster))
+    assert.same({ "", "a" }, seen)
+  end)
+
   it("takes headers as a list with repeats, or as a map", function()
     local producer = producing.producer(cluster)
     local list =
