@@ -79,7 +79,7 @@ describe("a group with other clients", function()
     for _, setting in ipairs {
       "partition.assignment.strategy=" .. strategy,
       "auto.offset.reset=earliest",
-      "enable.auto.commit=false", -- on SIGTERM it would commit a record that it never printed
+      "enable.auto.offset.store=false", -- or on SIGTERM it commits a record that it never printed
       "heartbeat.interval.ms=100",
       "session.timeout.ms=" .. SESSION_MS,
     } do

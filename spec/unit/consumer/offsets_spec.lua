@@ -10,7 +10,8 @@ describe("a consumer's commits", function()
     cluster, stored, refusals = consuming.mock(), nil, {}
     cluster:intercept("OffsetFetch", function()
       local entry = { partition_index = 0, committed_offset = stored or -1, metadata = "" }
-      return { groups = { { group_id = "g", topics = { { name = "t", partitions = { entry } } } } } }
+      local topics = { { name = "t", partitions = { entry } } }
+      return { groups = { { group_id = "g", topics = topics } } }
     end)
     cluster:intercept("OffsetCommit", function(request)
       local code = kafka.errors[table.remove(refusals, 1) or "NONE"].code

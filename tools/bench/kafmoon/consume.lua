@@ -4,20 +4,12 @@ local harness = require "tools.bench.kafmoon.harness"
 local work = harness.work
 local as_strings, with_headers = work.strings == 1, work.headers > 0
 
-local assignment = {}
-for _, topic in ipairs(harness.topics) do
-  for partition = 0, work.partitions - 1 do
-    table.insert(assignment, { topic = topic, partition = partition, offset = 0 })
-  end
-end
+local modes = {}
 
-local client = harness.client()
-local consumer = client:consumer {}
-consumer:assign(assignment)
-
-local total, value_bytes_read = 0, 0
-
-local function consume_some()
+---@param consumer kafmoon.Consumer
+---@return integer records
+---@return integer value_bytes
+local function consume_some(consumer)
   local count, bytes = 0, 0
   for record in assert(consumer:poll(1)):records() do
     if as_strings then
@@ -29,16 +21,43 @@ local function consume_some()
     if with_headers then assert(record:header "header-1") end
     count = count + 1
   end
-  total, value_bytes_read = total + count, value_bytes_read + bytes
+  return count, bytes
 end
 
-while total == 0 do
-  consume_some()
+function modes.consume()
+  local assignment = {}
+  for _, topic in ipairs(harness.topics) do
+    for partition = 0, work.partitions - 1 do
+      table.insert(assignment, { topic = topic, partition = partition, offset = 0 })
+    end
+  end
+  local client = harness.client()
+  local consumer = client:consumer {}
+  assert(consumer:assign(assignment))
+
+  local total, value_bytes = 0, 0
+  while total == 0 do
+    total, value_bytes = consume_some(consumer)
+  end
+  local deadline = harness.start_clocks(total)
+  while total < work.limit and harness.now() < deadline do
+    local count, bytes = consume_some(consumer)
+    total, value_bytes = total + count, value_bytes + bytes
+  end
+  harness.stop_clocks(total)
+  harness.finish { value_bytes_read = value_bytes }
+  client:close()
 end
-local deadline = harness.start_clocks(total)
-while total < work.limit and harness.now() < deadline do
-  consume_some()
+
+function modes.join()
+  harness.start_clocks(0)
+  local client = harness.client()
+  local consumer = client:consumer { group_id = work.id }
+  assert(consumer:subscribe(harness.topics))
+  local first = assert(consumer:records()())
+  harness.stop_clocks(1)
+  harness.finish { value_bytes_read = #first.value }
+  client:close()
 end
-harness.stop_clocks(total)
-harness.finish { value_bytes_read = value_bytes_read }
-client:close()
+
+modes[work.mode]()
