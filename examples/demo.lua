@@ -6,7 +6,7 @@ local kafka = require "kafmoon"
 local COUNT = 3000
 
 local mock = not arg[1] and assert(require("kafmoon.mock").cluster { brokers = 3 })
-local client = kafka.client { bootstrap_servers = arg[1] or mock.bootstrap_servers }
+local client = kafka.client { bootstrap_servers = mock and mock.bootstrap_servers or arg[1] }
 client:on("log", function() end) -- the policy below tells the story
 
 local cluster, unreachable = client:metadata({}, 10)

@@ -1,4 +1,6 @@
 -- kafmoon, a Kafka client for LuaJIT. Loading it starts nothing, and loads only the client.
+
+---@class kafmoon.Client
 local Client = require "kafmoon.client"
 local errors = require "kafmoon.errors"
 local runtime = require "kafmoon.runtime"

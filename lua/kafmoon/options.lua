@@ -4,7 +4,7 @@ local text = require "kafmoon.text"
 
 ---@class kafmoon.Option
 ---@field name string
----@field type string "integer", "number", "boolean", "string", "function" or "table"; "a|b" for either
+---@field type string a Lua type or "integer"; "a|b" for either
 ---@field description string
 ---@field default? any
 ---@field min? number
@@ -44,7 +44,7 @@ end
 ---@return any? value in its usual spelling
 ---@return string? requirement that it breaks
 local function validate(option, value)
-  local kind = type(value)
+  local kind = type(value) --[[@as string]]
   if option.values and (kind == "string" or kind == "number") then
     for _, allowed in ipairs(option.values) do
       if tostring(allowed):lower() == tostring(value):lower() then return allowed end

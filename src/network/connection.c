@@ -113,7 +113,8 @@ static const char *setup_stage(const km_connection *connection) {
     if (connection->dialer.lookup) return "no answer from DNS";
     if (connection->stream.phase == KM_STREAM_CONNECTING) return "no answer to the TCP connect";
     if (connection->stream.phase == KM_STREAM_HANDSHAKING) return "the TLS handshake did not end";
-    return connection->in_flight_count ? "no reply" : "the SASL mechanism gave nothing to send";
+    bool our_turn = connection->state == KM_AUTHENTICATING && !connection->in_flight_count;
+    return our_turn ? "the SASL mechanism gave nothing to send" : "no reply";
 }
 
 static void time_out(km_connection *connection, double now) {

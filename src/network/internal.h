@@ -16,7 +16,7 @@ struct km_client {
     km_list connections;
     km_queue shared; /* tickets for any broker */
     km_job serve;
-    km_timer next_attempt; /* while every candidate for the shared queue is backing off */
+    km_timer next_attempt; /* when the shared queue may try another connection */
     uint64_t last_ticket;
     int32_t next_correlation_id;
 };
@@ -72,6 +72,7 @@ void km_client_serve(km_job *job, double now);
 void km_queue_return_all(km_queue *queue, km_connection *connection);
 
 /* least_loaded.c */
+double km_connection_hope_ends(const km_connection *connection);
 km_connection *km_least_loaded(const km_client *client, double now);
 
 #endif

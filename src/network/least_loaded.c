@@ -2,6 +2,8 @@
 #include "base/memory.h"
 #include "network/internal.h"
 
+static const double HEAD_START = 0.5;
+
 /* Better comes first. */
 typedef enum { HAS_SLOT, SETTING_UP, CAN_CONNECT, BACKING_OFF, UNUSABLE } standing;
 
@@ -14,6 +16,11 @@ static bool needs_bootstrap(const km_client *client) {
     return true;
 }
 
+/* One that is slow to set up, or failed last time, may hang, so the others are tried meanwhile. */
+double km_connection_hope_ends(const km_connection *connection) {
+    return connection->failures ? 0 : connection->attempted_at + HEAD_START;
+}
+
 /* Within a standing, the lower score is better. */
 static standing judge(const km_connection *connection, bool bootstrap, double now, double *score) {
     *score = 0;
@@ -23,8 +30,8 @@ static standing judge(const km_connection *connection, bool bootstrap, double no
         return HAS_SLOT;
     }
     if (connection->state == KM_READY) return UNUSABLE;
-    /* One that failed last time may hang again, so the others are tried meanwhile. */
-    if (connection->state != KM_DISCONNECTED) return connection->failures ? UNUSABLE : SETTING_UP;
+    if (connection->state != KM_DISCONNECTED)
+        return now < km_connection_hope_ends(connection) ? SETTING_UP : UNUSABLE;
     if (connection->role == KM_ROLE_BOOTSTRAP && !bootstrap) return UNUSABLE;
     *score = connection->retry_at <= now ? connection->attempted_at : connection->retry_at;
     return connection->retry_at <= now ? CAN_CONNECT : BACKING_OFF;

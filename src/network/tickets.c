@@ -110,8 +110,11 @@ void km_client_serve(km_job *job, double now) {
     if (!connection) return;
     if (connection->state == KM_READY)
         grant(connection, now);
-    else if (connection->state == KM_DISCONNECTED && now >= connection->retry_at)
+    else if (connection->state != KM_DISCONNECTED)
+        km_loop_start_timer(client->loop, &client->next_attempt,
+                            km_connection_hope_ends(connection));
+    else if (now >= connection->retry_at)
         km_connection_connect(connection, now);
-    else if (connection->state == KM_DISCONNECTED)
+    else
         km_loop_start_timer(client->loop, &client->next_attempt, connection->retry_at);
 }

@@ -47,8 +47,11 @@ end
 function address.parse_list(given)
   if given == nil then misuse.raise('option "bootstrap_servers" is required') end
   local list, seen = {}, {}
-  for _, item in ipairs(type(given) == "table" and given or { given }) do
+  for _, item in
+    ipairs(type(given) == "table" and given or { given } --[[@as table]])
+  do
     misuse.check("each item of bootstrap_servers", item, "string")
+    ---@cast item string
     for word in item:gmatch("[^,%s]+") do
       local parsed = parse(word)
       if not seen[parsed.text] then list[#list + 1] = parsed end

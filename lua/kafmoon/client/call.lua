@@ -254,7 +254,7 @@ function Call:route()
 end
 
 local out, splices = buffer.new(), { count = 0 }
-local native_splices, splice_capacity = nil, 0
+local native_splices, splice_capacity = ffi.new("km_splice[?]", 1), 1
 
 ---@param self kafmoon.Call
 ---@param version integer

@@ -74,7 +74,7 @@ end
 
 local status = ffi.new("km_connection_status")
 
----@return { in_flight: integer, queued: integer, throttled_until: number } valid until the next call
+---@return { in_flight: integer, queued: integer, throttled_until: number } reused
 function Connection:status()
   native.km_connection_describe(self.pointer, status)
   return status --[[@as any]]
@@ -86,10 +86,11 @@ function Connection:describe_wait()
   if self.state ~= "READY" or not self.pointer then
     return ("a connection to %s, which is %s"):format(self:describe(), self.state)
   end
-  if self:status().throttled_until > runtime.now() then
+  local queue = self:status()
+  if queue.throttled_until > runtime.now() then
     return self:describe() .. ", which is throttling this client"
   end
-  return ("%s to answer %d earlier requests"):format(self:describe(), status.in_flight)
+  return ("%s to answer %d earlier requests"):format(self:describe(), queue.in_flight)
 end
 
 ---@param role integer
@@ -127,7 +128,7 @@ function Connection:release_held(err)
   local held = self.held or {}
   self.held = false
   for _, call in ipairs(held) do
-    if call.stage == "sent" then self:lose(call, err or call.obstacle) end
+    if call.stage == "sent" then self:lose(call, err or assert(call.obstacle)) end
   end
 end
 
@@ -202,7 +203,7 @@ function Connection:on_versions(event)
   local response = self:decode(assert(protocol.api("ApiVersions")), event.code, event)
   if not (response and self.pointer) then return end
   self.versions, self.hangups = core.capabilities:learn(response), 0
-  if core.security.mechanism or self.held then
+  if diagnosis.must_authenticate(self) then
     native.km_connection_authenticate(self.pointer, runtime.now())
   else
     self:ready(math.huge)
@@ -218,7 +219,7 @@ function Connection:version_for(api, how)
   local theirs = self.versions and self.versions[api.key]
   local low = math.max(how.min_version or 0, api.min_version)
   local high = math.min(how.max_version or api.max_version, api.max_unstable_version)
-  local version = theirs and math.min(high, theirs.max_version)
+  local version = theirs and math.min(high, theirs.max_version) or -1
   if theirs and version >= low and version >= theirs.min_version then return version end
   local message = ("%s does not support %s"):format(self:describe(), api.name)
   if theirs then
@@ -296,7 +297,7 @@ function Connection:on_reply(event)
   end
   if not call:resume() then return end
   if response then return call:answered(response, event, bytes) end
-  self:lose(call, assert(self.local_error))
+  self:lose(call, self.local_error or diagnosis.deliberate(self))
 end
 
 return Connection

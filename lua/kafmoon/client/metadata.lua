@@ -76,8 +76,14 @@ end
 function Metadata:interest(name)
   local interest = self.interests[name]
   if interest then return interest end
-  interest = { users = 0, create = false, answered = 0, doubted = false }
-  interest.used_at, interest.answered_at = -math.huge, -math.huge
+  interest = {
+    users = 0,
+    create = false,
+    used_at = -math.huge,
+    answered = 0,
+    answered_at = -math.huge,
+    doubted = false,
+  }
   self.interests[name] = interest
   return interest
 end

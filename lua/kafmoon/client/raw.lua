@@ -27,7 +27,7 @@ end
 ---@param err? kafmoon.Error
 ---@param call kafmoon.Call
 local function on_done(callback, response, err, call)
-  local self = call.how.owner
+  local self = assert(call.how.owner)
   self.count = self.count - 1
   if self.count == 0 then runtime.leave_exit(self) end
   if callback then

@@ -129,8 +129,8 @@ function Refresher:next_question()
   else
     -- One flag covers a request's topics, so those of the other kind wait for the next.
     question.names = {}
-    local first = next(self.urgent)
     for name in pairs(self.urgent) do
+      local first = question.names[1] or name
       local alike = metadata:interest(name).create == metadata:interest(first).create
       if alike then table.insert(question.names, name) end
     end
@@ -231,7 +231,8 @@ end
 ---@param err? kafmoon.Error
 ---@param call kafmoon.Call
 function Refresher:on_done(response, err, call)
-  local core, metadata, question = self.core, self.metadata, assert(self.question)
+  local core, metadata = self.core, self.metadata
+  local question = self.question --[[@as kafmoon.Question]]
   if core.closed then return metadata.changed:notify() end
   err = err or unusable(question, assert(response), call)
   err = err and errors.with(err, { maybe_applied = false })

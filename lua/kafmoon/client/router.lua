@@ -56,7 +56,7 @@ function Router:find_leader(call)
   local where = { topic = name, partition = index }
   if partition then
     local message = ("partition %d of %s has no leader"):format(index, name)
-    return nil, errors.new("LEADER_NOT_AVAILABLE", message, where)
+    return nil, errors.new("LEADER_NOT_AVAILABLE", message, where), false
   end
   local message = "topic %s has %d partitions, so none with the number %d"
   message = message:format(name, topic.partition_count, index)
@@ -77,7 +77,8 @@ function Router:find(call)
   elseif how.coordinator then
     node = self.coordinators:find(how.coordinator)
   elseif how.controller or (how.lane and not node) then
-    node = how.controller and metadata.controller or not how.controller and next(metadata.brokers)
+    node = metadata.controller
+    if not how.controller then node = next(metadata.brokers) end
     if not node then metadata:refresh() end
   elseif not node then
     return false

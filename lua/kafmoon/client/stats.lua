@@ -138,6 +138,7 @@ end
 
 ---@return table
 function Stats:report()
+  ---@type table<string, any>
   local report = { nodes = summarise(self.nodes, PER_NODE), apis = summarise(self.apis, PER_API) }
   for _, name in ipairs(PER_API) do
     report[name] = sum(report.apis, name)

@@ -69,7 +69,7 @@ end
 ---Frees the id, for which no event may be queued, and clears its alarm.
 ---@param object table
 function loop.release(object)
-  local id = object.id
+  local id = object.id --[[@as integer]]
   object.id = false
   if objects[id] ~= object then return end
   native.km_alarm_clear(loop.pointer, id)

@@ -207,7 +207,9 @@ function scheduler.run(events)
   scheduler.running, scheduler.forbidden = false, "kafmoon's dispatcher"
   local ok, captured = xpcall(events and dispatch_and_run or run_ready, capture)
   scheduler.running, scheduler.forbidden = outer, forbidden
-  if not ok then scheduler.report("kafmoon's dispatcher", captured) end
+  if not ok then
+    scheduler.report("kafmoon's dispatcher", captured --[[@as any]])
+  end
 end
 
 ---@return boolean

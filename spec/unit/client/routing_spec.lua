@@ -67,6 +67,15 @@ describe("routing", function()
       assert(scene:client():request("Metadata", {}, { fail_fast = true }))
     end)
 
+    it("gets past a bootstrap address that hangs, without waiting out its setup timeout", function()
+      local hung
+      cluster:intercept("ApiVersions", function(_, context)
+        hung = hung or context.node
+        if context.node == hung then context:drop() end
+      end)
+      assert(scene:client({ socket_connection_setup_timeout_ms = 1e6 }):request "Metadata")
+    end)
+
     describe("when the brokers are not the bootstrap addresses", function()
       local client
 
