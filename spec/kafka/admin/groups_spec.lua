@@ -79,7 +79,7 @@ describe("admin, on real offsets and groups,", function()
   end)
 
   it("finds the newest record", function()
-    real.needs("3.7", "the offset of the newest record")
+    real.needs("3.0", "the offset of the newest record")
     assert.same({ 9, false }, column("offset", admin:list_offsets(topic, { at = "max_timestamp" })))
   end)
 

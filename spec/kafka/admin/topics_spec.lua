@@ -94,7 +94,7 @@ describe("admin, on a real cluster,", function()
   end)
 
   it("creates with the broker's defaults, only if needed, or only in theory", function()
-    real.needs("2.4", "creating a topic with the broker's defaults")
+    real.needs("3.3", "validate_only in KRaft")
     assert.is_false(assert(admin:create_topic("admin-maybe", { validate_only = true })).created)
     assert.is_true(assert(admin:create_topic("admin-maybe", { if_not_exists = true })).created)
     assert.is_false(assert(admin:create_topic("admin-maybe", { if_not_exists = true })).created)
@@ -134,10 +134,12 @@ describe("admin, on a real cluster,", function()
         sensitive = false,
       },
     }, assert(admin:describe_configs(resource, { names = { "retention_ms" } })).entries)
-    assert.matches(
-      "retention.ms",
-      select(2, admin:alter_configs(resource, { retention_ms = "soon" })).message
-    )
+  end)
+
+  it("passes on why a config is refused", function()
+    real.needs("3.3", "checking configs in KRaft")
+    local _, err = admin:alter_configs({ topic = cluster:topic() }, { retention_ms = "soon" })
+    assert.matches("retention.ms", err.message)
   end)
 
   it("appends to a list config", function()
@@ -174,7 +176,7 @@ describe("admin, on a real cluster,", function()
   end)
 
   it("moves replicas, and elects the preferred leader", function()
-    real.needs("2.4", "reassignment")
+    real.needs("3.3", "elections in KRaft")
     assert(admin:create_topic("admin-moved", { assignments = { { 1, 2 } } }))
     assert.is_nil(
       select(
