@@ -15,5 +15,6 @@
 #include "records/writer_api.h"
 #include "security/api.h"
 #include "selector/api.h"
+#include "selector/nginx_api.h"
 
 #endif

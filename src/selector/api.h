@@ -112,12 +112,6 @@ KM_API km_peer *km_listener_accept(km_listener *listener, uint32_t id);
 KM_API void km_peer_write(km_peer *peer, const char *bytes, size_t length);
 KM_API void km_peer_free(km_peer *peer); /* first writes what the socket will take */
 
-/* ---- nginx ---- */
-
-/* Has nginx watch the loop, and post the Lua semaphore when events wait. Returns NULL, or what is
- * missing or failed. */
-KM_API const char *km_nginx_attach(km_loop *loop, void *semaphore);
-
 KM_API const char *km_system_error(int code);
 
 #endif

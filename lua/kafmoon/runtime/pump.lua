@@ -1,33 +1,37 @@
 -- The nginx timer that runs the scheduler in a worker. C posts its semaphore when events wait, and
--- Lua does when there is something to send.
-local Task = require "kafmoon.runtime.task"
-local exit = require "kafmoon.runtime.exit"
+-- Lua does when there is something to send. Tasks and callbacks are its light threads.
 local log = require "kafmoon.log"
 local loop = require "kafmoon.runtime.loop"
 local native = require "kafmoon.native"
+local quitting = require "kafmoon.runtime.quitting"
 local scheduler = require "kafmoon.runtime.scheduler"
 local semaphore = require "ngx.semaphore"
+local sleepers = require "kafmoon.runtime.sleepers"
 
-local pump = {
-  alive = false,
-  ---The semaphores of handlers and timers that wait, other than tasks.
-  sleepers = {}, ---@type table<table, boolean>
-}
+local pump = {}
 
 local ngx = rawget(_G, "ngx")
+local now, exiting, shared = native.km_now, ngx.worker.exiting, native.km_nginx_pump()
 
-local LONG_TIME = 24 * 3600
-local ROUNDS = 8 -- then nginx gets a turn
-local RESTART_AFTER = 0.1
+local SLICE = 0.005 -- seconds for which kafmoon may keep nginx from its other requests
+local ROUNDS = 8
+local WATCH_INTERVAL, IDLE_PAUSE, ASK_AGAIN_AFTER = 1, 5, 0.1
 -- nginx frees a timer's finished threads only when the timer itself ends.
 local THREADS_PER_TIMER = 1000
 
-local wakeup, awake, requested_at, threads, sentinel_set = nil, false, 0, 0, false
+local wakeup
+local timers = 0 -- how many have begun to pump; each takes over from the one before
+local alive, watching, turned = false, false, false
+local asked_at, due_since, threads = 0, 0, 0
 
----@return ffi.cdata* semaphore for C to post
 function pump.prepare()
-  wakeup = wakeup or semaphore.new()
-  return wakeup.sem
+  wakeup = assert(semaphore.new())
+  shared.semaphore = wakeup.sem
+end
+
+---For when the Lua state closes, which frees the semaphore.
+function pump.forget()
+  if wakeup then shared.semaphore = nil end
 end
 
 ---@param fn function
@@ -40,90 +44,101 @@ function pump.start_thread(fn, arg)
   scheduler.forbidden = forbidden
 end
 
+---@return boolean finished
 local function work()
   for _ = 1, ROUNDS do
-    if scheduler.has_work() then scheduler.run(false) end
-    local events = native.km_loop_settle(loop.pointer)
-    if not events and not scheduler.has_work() then return LONG_TIME end
-    if events then scheduler.run(true) end
-  end
-  native.km_loop_flush(loop.pointer)
-  return 0.001
-end
-
--- An aborted request no longer waits on its semaphore, and holds nothing up.
----@return boolean
-local function has_sleepers()
-  for sleeper in pairs(pump.sleepers) do
-    if sleeper:count() < 0 then return true end
+    scheduler.run(true)
+    if not native.km_loop_settle(loop.pointer) and not scheduler.has_work() then return true end
   end
   return false
 end
 
--- nginx runs a pending timer early when it quits, which is how an idle pump finds out.
----@param premature boolean
-local function sentinel(premature)
-  sentinel_set = not premature and ngx.timer.at(LONG_TIME, sentinel)
-  if not premature then return end
-  pump.kick()
-  native.km_loop_kick(loop.pointer) -- or nginx may sleep before it resumes the pump
+-- nginx runs a posted semaphore before it polls again, so the pump and its threads could wake each
+-- other for ever. This comes back only through nginx's poll.
+local function give_way()
+  shared.giving_way = true
+  native.km_loop_kick(loop.pointer)
+  wakeup:wait(IDLE_PAUSE)
 end
 
-local run
+local run, watch
 
----@return boolean
-local function request_timer()
-  requested_at = native.km_now()
-  local called, ok, problem = pcall(ngx.timer.at, 0, run)
-  if not ok and called then log.write("error", "cannot start a timer: " .. problem) end
-  return called and ok
+local function ask_for_timer()
+  if now() - asked_at < ASK_AGAIN_AFTER or ngx.get_phase() == "exit_worker" then return end
+  asked_at = now()
+  local ok, problem = ngx.timer.at(0, run)
+  if not ok then log.write("error", "cannot start a timer: " .. problem) end
+  watching = watching or ngx.timer.every(WATCH_INTERVAL, watch)
 end
 
-local function serve()
-  threads = 0
-  while true do
-    awake = true
-    local pause = work()
-    if ngx.worker.exiting() then
-      if exit.advance() and not has_sleepers() then
-        Task.cancel_all()
-        work()
-        if exit.advance() then return end
-      end
-      pause = exit.INTERVAL
+---@param serial integer
+local function serve(serial)
+  local finished = true
+  while serial == timers do
+    shared.awake, turned = true, true
+    if not finished or now() - shared.polled_at > SLICE then give_way() end
+    if serial ~= timers then return end
+    due_since, turned = now(), true
+    finished = work()
+    local pause = IDLE_PAUSE
+    if exiting() then
+      pause = quitting.advance()
+      if not pause then return end
+      finished = finished and not scheduler.has_work() and not native.km_loop_settle(loop.pointer)
     end
-    if threads >= THREADS_PER_TIMER and request_timer() then return true end
-    awake = false
-    wakeup:wait(pause)
+    if threads >= THREADS_PER_TIMER then ask_for_timer() end
+    if finished then
+      shared.awake = false
+      wakeup:wait(pause)
+    end
   end
 end
 
--- nginx silently drops a timer when lua_max_running_timers is reached, so only the pump itself can
--- say that it is alive.
+-- nginx drops a timer without telling its maker when lua_max_running_timers is reached, so a pump
+-- counts as alive, and its predecessor stops, only once it runs.
 function run()
-  if pump.alive then return end
-  pump.alive = true
-  if not sentinel_set and not ngx.worker.exiting() then sentinel(false) end
-  local ok, handed_over = xpcall(serve, scheduler.capture)
-  pump.alive, awake = false, false
-  if not ok then scheduler.report("kafmoon's pump", handed_over) end
-  if handed_over ~= true then requested_at = 0 end
+  if alive and threads < THREADS_PER_TIMER then return end
+  if not native.km_nginx_watch(loop.pointer) then return end -- nginx has logged why
+  timers, threads, asked_at = timers + 1, 0, 0
+  if alive then wakeup:post(1) end
+  alive = true
+  local serial = timers
+  local ok, captured = xpcall(serve, scheduler.capture, serial)
+  if serial == timers then alive = false end
+  if not ok then scheduler.report("kafmoon's pump", captured) end
 end
 
----@param premature? boolean
-local function check_started(premature)
-  if not premature and not pump.alive then pump.kick() end
+function pump.revive()
+  if not alive then ask_for_timer() end
 end
 
 ---Sees that the pump runs soon. It never yields.
 function pump.kick()
-  if awake then return end
-  if pump.alive then
-    awake = true
-    wakeup:post(1)
-  elseif native.km_now() - requested_at > RESTART_AFTER and request_timer() then
-    ngx.timer.at(1, check_started)
+  if exiting() then quitting.note_use() end
+  if not alive then return ask_for_timer() end
+  if shared.awake then return end
+  shared.awake, due_since = true, now()
+  wakeup:post(1)
+end
+
+---Whether the running code has kept the pump, and so nginx, waiting for too long.
+---@return boolean
+function pump.overdue()
+  pump.kick()
+  return alive and now() - due_since > 2 * SLICE
+end
+
+-- nginx also runs a pending timer early when it quits, which is how an idle pump finds out.
+---@param premature boolean
+function watch(premature)
+  if alive and not turned and not premature then
+    alive, scheduler.callbacks_running = false, 0
+    log.write("error", "a task or callback called ngx.exit, which ended the others too")
   end
+  turned = false
+  sleepers.sweep()
+  pump.kick()
+  if premature then native.km_loop_kick(loop.pointer) end -- or nginx may sleep before the pump runs
 end
 
 return pump
