@@ -8,6 +8,7 @@ local real = require "spec.support.kafka"
 
 local ROUNDS, RECORDS_A_ROUND, SAMPLES = tonumber(arg[1]), 10000, 10
 local TOLERATED_MEGABYTES = 8
+local CONNECTIONS = 2 -- which may be down when a sample is taken
 
 local cluster = real.start { full_jit = true }
 local topic = cluster:topic()
@@ -67,5 +68,5 @@ cluster:close()
 local warm, last = samples[2], samples[SAMPLES]
 assert(in_log == sent, ("kcat counts %d records of %d"):format(in_log, sent))
 assert(last.megabytes <= warm.megabytes + TOLERATED_MEGABYTES, "memory grew")
-assert(last.descriptors <= warm.descriptors, "descriptors grew")
+assert(last.descriptors <= warm.descriptors + CONNECTIONS, "descriptors grew")
 print "Memory and descriptors stayed flat."

@@ -23,9 +23,15 @@ function Condition.new()
   return setmetatable(self, Condition)
 end
 
+-- The JIT cannot compile `running`, so it is asked only when it must be.
+---@return boolean
+local function on_scheduler_thread()
+  return scheduler.running and scheduler.running == running()
+end
+
 ---@return boolean
 local function can_yield_to_scheduler()
-  return scheduler.running == running() and (not isyieldable or isyieldable())
+  return on_scheduler_thread() and (not isyieldable or isyieldable())
 end
 
 ---Why the running code may not wait, if it may not.
@@ -35,8 +41,8 @@ function Condition.cannot_wait()
     local advice = "%s may not wait; use kafka.spawn, or a call that takes a callback"
     return errors.new("CANNOT_WAIT", advice:format(scheduler.forbidden))
   end
-  if scheduler.running == running() then return nil end
-  return scheduler.host.cannot_wait()
+  local host_refusal = scheduler.host.cannot_wait
+  if host_refusal and not on_scheduler_thread() then return host_refusal() end
 end
 
 ---@param thread thread

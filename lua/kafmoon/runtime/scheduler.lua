@@ -13,7 +13,7 @@ local native = require "kafmoon.native"
 ---@field kick fun() there is work; see that a turn comes
 ---@field enter_workflow fun() called first on each workflow's stack
 ---@field start_thread fun(fn: function, arg: any) runs user code until it first waits
----@field cannot_wait fun(): kafmoon.Error?
+---@field cannot_wait? fun(): kafmoon.Error?
 ---@field wait fun(condition: kafmoon.Condition, deadline: number): kafmoon.Outcome
 ---@field breathe fun()
 ---@field shield fun(fn: function, ...: any): ...

@@ -16,7 +16,6 @@ local host = {
   kick = nothing,
   enter_workflow = nothing,
   start_thread = scheduler.start_thread,
-  cannot_wait = nothing,
 }
 
 local shield = native.km_signal_shield()
