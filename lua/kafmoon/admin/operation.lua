@@ -7,7 +7,7 @@ local runtime = require "kafmoon.runtime"
 local text = require "kafmoon.text"
 
 ---The controller, each item's coordinator, one group's coordinator, or each item's node.
----@alias kafmoon.admin.Route "controller"|"coordinator"|{ group: string }|fun(item: table): integer?
+---@alias kafmoon.admin.Route "controller"|"coordinator"|{ group: string }|fun(item: any): integer?
 
 ---How to ask for one thing about many items.
 ---@class kafmoon.admin.Step
@@ -235,7 +235,7 @@ function Operation:choose_retries(step, list, attempt, started)
   return again, now + pause
 end
 
----An earlier attempt may have taken effect, and may tell more than the deadline that ended this one.
+---An earlier attempt may have taken effect, and may tell more than this one's timeout.
 ---@param err kafmoon.Error
 ---@param earlier kafmoon.Error
 ---@return kafmoon.Error

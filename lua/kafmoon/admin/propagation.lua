@@ -9,7 +9,7 @@ local text = require "kafmoon.text"
 
 local propagation = {}
 
-local PATIENCE = 2 -- seconds that one broker gets for one answer
+local FIRST_PATIENCE = 2 -- seconds that one broker gets for one answer
 local FIRST_PAUSE, MAX_PAUSE = 0.005, 0.25
 
 ---Says why a broker's Metadata entry does not show the change yet, or nothing if it does.
@@ -18,10 +18,11 @@ local FIRST_PAUSE, MAX_PAUSE = 0.005, 0.25
 ---Each reachable broker's Metadata for the topics.
 ---@param operation kafmoon.admin.Operation
 ---@param topics table[]
+---@param patience number
 ---@return table[]? brokers each with `entries`, in the topics' order
 ---@return kafmoon.Error?
-local function ask_every_broker(operation, topics)
-  local description, err = cluster.describe(operation:with(Operation.once, PATIENCE))
+local function ask_every_broker(operation, topics, patience)
+  local description, err = cluster.describe(operation:with(Operation.once, patience))
   if not description then return nil, err end
   local step = cluster.metadata_step("describe topics", function()
     return topics
@@ -32,7 +33,7 @@ local function ask_every_broker(operation, topics)
   step.fill = function(broker, response)
     broker.entries = items.match(topics, "name", response.topics)
   end
-  operation:with(Operation.once, PATIENCE):run(step, description.brokers)
+  operation:with(Operation.once, patience):run(step, description.brokers)
   local reached = items.healthy(description.brokers)
   if #reached > 0 then return reached end
   return nil, description.brokers[1] and description.brokers[1].error
@@ -41,11 +42,12 @@ end
 ---@param operation kafmoon.admin.Operation
 ---@param topics table[]
 ---@param lag kafmoon.admin.Lag
+---@param patience number
 ---@return table<string, string> reasons by topic, for those that some broker lags on
 ---@return table[] partitions of the others
-local function check_brokers(operation, topics, lag)
+local function check_brokers(operation, topics, lag, patience)
   local reasons, partitions = {}, {}
-  local brokers, err = ask_every_broker(operation, topics)
+  local brokers, err = ask_every_broker(operation, topics, patience)
   for i, topic in ipairs(topics) do
     local reason = not brokers and tostring(err or "no broker is listed") or nil
     for _, broker in ipairs(brokers or {}) do
@@ -64,11 +66,14 @@ end
 ---@param operation kafmoon.admin.Operation
 ---@param topics table[]
 ---@param done string what has happened to them
----@param check fun(topics: table[]): table<string, string>
+---@param check fun(topics: table[], patience: number): table<string, string>
 local function wait(operation, topics, done, check)
-  local pause = FIRST_PAUSE
+  local pause, patience = FIRST_PAUSE, FIRST_PATIENCE
   while #topics > 0 do
-    local reasons = check(topics)
+    local started = runtime.now()
+    local reasons = check(topics, patience)
+    -- The cluster may be slow, or the topics many, and no answer would ever come in time.
+    if runtime.now() - started >= patience then patience = 2 * patience end
     topics = items.filter(topics, function(topic)
       return reasons[topic.name]
     end)
@@ -109,10 +114,10 @@ end
 ---@param topics table[] each with a `name`, and an `id` and a `partition_count` where known
 ---@param done string
 function propagation.await_writable(operation, topics, done)
-  wait(operation, topics, done, function(pending)
-    local reasons, partitions = check_brokers(operation, pending, lacks_partitions)
+  wait(operation, topics, done, function(pending, patience)
+    local reasons, partitions = check_brokers(operation, pending, lacks_partitions, patience)
     -- A broker lists itself as leader before it has opened the log.
-    local quick = operation:with(Operation.once, PATIENCE)
+    local quick = operation:with(Operation.once, patience)
     for _, result in ipairs(offsets.list(quick, partitions, "latest")) do
       if result.error and result.error.retriable then
         reasons[result.topic] = ("is not ready (%s)"):format(tostring(result.error))
@@ -127,13 +132,12 @@ end
 ---@param topics table[]
 ---@param ids table<table, string?> of the deleted topics, where known
 function propagation.await_gone(operation, topics, ids)
-  wait(operation, topics, "deleted", function(pending)
-    return (
-      check_brokers(operation, pending, function(topic, entry)
-        local same = not ids[topic] or ids[topic] == entry.topic_id
-        return entry.error_code == 0 and same and "still lists it" or nil
-      end)
-    )
+  local function lingers(topic, entry)
+    local same = not ids[topic] or ids[topic] == entry.topic_id
+    return entry.error_code == 0 and same and "still lists it" or nil
+  end
+  wait(operation, topics, "deleted", function(pending, patience)
+    return (check_brokers(operation, pending, lingers, patience))
   end)
 end
 

@@ -19,7 +19,8 @@ local SALT_BYTES = 32
 ---@return table user
 local function take_credentials(user, entry)
   user.credentials = items.map(entry.credential_infos, function(info)
-    return { mechanism = MECHANISM_NAMES[info.mechanism] or "unknown", iterations = info.iterations }
+    local mechanism = MECHANISM_NAMES[info.mechanism] or "unknown"
+    return { mechanism = mechanism, iterations = info.iterations }
   end)
   items.sort(user.credentials, "mechanism")
   return user

@@ -1,4 +1,7 @@
 -- Uuids as Kafka prints them: 22 characters of base64url.
+local bit = require "bit"
+local ffi = require "ffi"
+
 local uuid = {}
 
 local ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
@@ -6,21 +9,13 @@ local MAX_REMEMBERED = 20000
 
 uuid.ZERO = ("A"):rep(22)
 
----@param values integer[]
----@param from integer bits in each value
----@param to integer bits in each result
----@return integer[]
-local function regroup(values, from, to)
-  local results, pending, bits = {}, 0, 0
-  for _, value in ipairs(values) do
-    pending, bits = pending * 2 ^ from + value, bits + from
-    while bits >= to do
-      bits = bits - to
-      results[#results + 1], pending = math.floor(pending / 2 ^ bits), pending % 2 ^ bits
-    end
-  end
-  return results
+local CHARACTERS, DIGITS = {}, {}
+for digit = 0, 63 do
+  CHARACTERS[digit], DIGITS[ALPHABET:byte(digit + 1)] = ALPHABET:byte(digit + 1), digit
 end
+
+local band, rshift = bit.band, bit.rshift
+local scratch = ffi.new("uint8_t[24]")
 
 ---The same few topic ids are in every request, so conversions are remembered.
 ---@param convert fun(value: string): string
@@ -39,20 +34,27 @@ end
 
 ---The text of each 16 bytes.
 uuid.texts = remembered(function(bytes)
-  local digits = regroup({ (bytes .. "\0"):byte(1, -1) }, 8, 6)
-  for i, digit in ipairs(digits) do
-    digits[i] = ALPHABET:byte(digit + 1)
+  for group = 0, 5 do
+    local a, b, c = bytes:byte(3 * group + 1, 3 * group + 3)
+    local bits, at = a * 65536 + (b or 0) * 256 + (c or 0), 4 * group
+    scratch[at], scratch[at + 1] =
+      CHARACTERS[rshift(bits, 18)], CHARACTERS[band(rshift(bits, 12), 63)]
+    scratch[at + 2], scratch[at + 3] =
+      CHARACTERS[band(rshift(bits, 6), 63)], CHARACTERS[band(bits, 63)]
   end
-  return string.char(unpack(digits))
+  return ffi.string(scratch, 22)
 end)
 
 ---The 16 bytes of each text.
 uuid.bytes = remembered(function(text)
-  local digits = {}
-  for i = 1, 22 do
-    digits[i] = ALPHABET:find(text:sub(i, i), 1, true) - 1
+  for group = 0, 5 do
+    local a, b, c, d = text:byte(4 * group + 1, 4 * group + 4)
+    local bits = ((DIGITS[a] * 64 + DIGITS[b]) * 64 + (DIGITS[c] or 0)) * 64 + (DIGITS[d] or 0)
+    local at = 3 * group
+    scratch[at], scratch[at + 1], scratch[at + 2] =
+      rshift(bits, 16), band(rshift(bits, 8), 255), band(bits, 255)
   end
-  return string.char(unpack(regroup(digits, 6, 8)))
+  return ffi.string(scratch, 16)
 end)
 
 ---@param value any

@@ -60,6 +60,13 @@ describe("admin", function()
     assert.same({ "TIMED_OUT", true }, { err.name, err.maybe_applied })
   end)
 
+  it("waits longer for a cluster that is slow to confirm a topic", function()
+    cluster:intercept("ListOffsets", function(_, context)
+      context:delay(2.1)
+    end)
+    assert(admin:create_topic "a")
+  end)
+
   it("follows a leader and a controller that have gone", function()
     cluster:create_topic("a", { partitions = 3 })
     assert(admin:create_topic "b")
