@@ -90,7 +90,7 @@ function batch.decode(bytes, given)
   end
   records.count = count
   records.next_offset = reader.end_offset >= 0 and reader.end_offset or nil
-  return setmetatable(records, Decoded)
+  return (setmetatable(records, Decoded))
 end
 
 return batch

@@ -162,7 +162,7 @@ function Consumer:records(timeout)
   return cursors.iterator(engine.delivery, self, nil, timeout or math.huge)
 end
 
----@class kafmoon.ConsumerBatch
+---@class kafmoon.Batch
 ---@field count integer
 ---@field ended boolean `stop` was called, or `stop_at_end` has reached every end
 ---@field package consumer kafmoon.Consumer
@@ -186,7 +186,7 @@ end
 
 ---Waits for a batch of records. It is empty if none came in time.
 ---@param timeout? number
----@return kafmoon.ConsumerBatch?
+---@return kafmoon.Batch?
 ---@return kafmoon.Error?
 function Consumer:poll(timeout)
   local deadline = runtime.deadline(timeout)
@@ -196,13 +196,14 @@ function Consumer:poll(timeout)
   result, err = cursors.next_batch(engine.delivery, false, deadline)
   if err then return nil, err end
   local handout = result ~= true and result or nil
-  return setmetatable({
+  local batch = {
     count = handout and handout.count or 0,
     ended = result == true,
     consumer = self,
     delivery = engine.delivery,
     handout = handout,
-  }, Batch)
+  }
+  return (setmetatable(batch, Batch))
 end
 
 ---Ends the loop under way, or else the next one, after the record in hand.

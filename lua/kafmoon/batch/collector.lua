@@ -11,23 +11,29 @@ local collector = {}
 local LEAST_GARBAGE, GARBAGE_PER_HEAP_BYTE = 22 * 2 ^ 20, 2
 local WORK_PER_BYTE = 4
 
----@type table<ffi.cdata*, kafmoon.Segment>
+---@type kafmoon.Segment[] with holes where one was collected
 local watched = setmetatable({}, { __mode = "v" })
----@type table<ffi.cdata*, true>
+---@type ffi.cdata*[] the memory of each
 local allocated = {}
-local garbage, armed = 0, false
+local count, garbage, armed, adding = 0, 0, false, false
 
 local arm
 
 local function sweep()
-  for pointer in pairs(allocated) do
-    if not watched[pointer] then
-      allocated[pointer] = nil
+  if adding then return arm() end -- a finalizer can run wherever compiled code is left
+  local kept = 0
+  for i = 1, count do
+    local segment, pointer = watched[i], allocated[i]
+    watched[i], allocated[i] = nil, nil
+    if segment then
+      kept = kept + 1
+      watched[kept], allocated[kept] = segment, pointer
+    else
       native.km_segment_free(pointer)
     end
   end
-  garbage, armed = 0, false
-  if next(allocated) then arm() end
+  count, garbage, armed = kept, 0, false
+  if count > 0 then arm() end
 end
 
 -- An object that is garbage from birth, so that the sweep follows the next cycle.
@@ -47,8 +53,10 @@ end
 
 ---@param segment kafmoon.Segment
 function collector.watch(segment)
-  watched[segment.native] = segment
-  allocated[segment.native] = true
+  adding = true
+  watched[count + 1], allocated[count + 1] = segment, segment.native
+  count = count + 1
+  adding = false
   if not armed then arm() end
   collector.charge(segment.native.own_memory)
 end

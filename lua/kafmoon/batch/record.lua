@@ -36,8 +36,9 @@ local header = ffi.new("km_header")
 function methods:value_view()
   local segment = self[1]
   local entry = segment.records[self[2]]
-  if entry.value_length < 0 then return nil, 0 end
-  return segment.data + entry.value_at, entry.value_length
+  local length = entry.value_length
+  if length < 0 then return nil, 0 end
+  return segment.data + entry.value_at, length
 end
 
 ---The key without a copy. The pointer is valid while the record is held.
@@ -46,8 +47,9 @@ end
 function methods:key_view()
   local segment = self[1]
   local entry = segment.records[self[2]]
-  if entry.key_length < 0 then return nil, 0 end
-  return segment.data + entry.key_at, entry.key_length
+  local length = entry.key_length
+  if length < 0 then return nil, 0 end
+  return segment.data + entry.key_at, length
 end
 
 ---@return string|kafmoon.Null

@@ -5,6 +5,9 @@ local errors = require "kafmoon.errors"
 local runtime = require "kafmoon.runtime"
 local topic_lists = require "kafmoon.consumer.topic_lists"
 
+---@class kafmoon.Client
+---@field lost_output? kafmoon.Error set by producers, anew for each record that fails unhandled
+
 ---@class kafmoon.Offset
 ---@field topic string
 ---@field partition integer
@@ -154,7 +157,7 @@ function Commits:await_output(job)
     end
   end
   local loss = self.engine.client.lost_output
-  if loss == self.earlier_loss then return nil end
+  if not loss or loss == self.earlier_loss then return nil end
   job.lost_output = true
   return errors.new(loss.code, refusal .. "was not delivered", { cause = loss, retriable = false })
 end
@@ -208,6 +211,7 @@ function Commits:submit(offsets, deadline, after_output)
   if job.finished then return job end
   job.marks = after_output and {} or nil
   for child in pairs(after_output and self.engine.client.children or {}) do
+    ---@cast child kafmoon.ProducerSession
     if child.kind == "producer" then job.marks[child] = child:checkpoint() end
   end
   self.queue[#self.queue + 1] = job

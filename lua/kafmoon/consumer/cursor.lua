@@ -65,8 +65,8 @@ function cursors.next_batch(delivery, streaming, deadline)
     local result, err = runtime.shield(attempt, delivery, streaming)
     if result or err then return result, err end
     if now() < deadline then
-      local woken, failure = delivery.engine.changed:wait(deadline)
-      if not woken and failure.name ~= "WAIT_TIMED_OUT" then return nil, failure end
+      local _, failure = delivery.engine.changed:wait(deadline)
+      if failure and failure.name ~= "WAIT_TIMED_OUT" then return nil, failure end
     elseif looked then
       return nil
     else

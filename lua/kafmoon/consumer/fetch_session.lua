@@ -1,12 +1,16 @@
 -- The partitions fetched from one broker, and which of them its next Fetch must mention (KIP-227).
+local topic_lists = require "kafmoon.consumer.topic_lists"
 
 ---@class kafmoon.FetchSession
 ---@field id integer 0 without a session
 ---@field epoch integer 0 for a full fetch
 ---@field count integer
 ---@field members table<kafmoon.Partition, string|false> with the topic id that the broker was told
----@field order kafmoon.Partition[] for full fetches; may hold repeats and former members
----@field served table<kafmoon.Partition, true> those that got records since the last full fetch
+---@field ring? kafmoon.Partition[] the members in turn; made again after they change
+---@field places table<kafmoon.Partition, integer> in the ring
+---@field last_served? kafmoon.Partition
+---@field backlogged? boolean the last reply was well filled, and the broker grants no session
+---@field partial? boolean the last request left out some members
 ---@field changed table<kafmoon.Partition, true> since the last request was built
 ---@field forgotten table<string, { topic: string, topic_id: string?, partition: integer }>
 ---@field uses_ids boolean
@@ -14,7 +18,11 @@
 local Session = {}
 Session.__index = Session
 
-local NO_SESSION, LAST_EPOCH = 0, 2 ^ 31 - 1
+local NO_SESSION, SESSIONLESS_EPOCH, LAST_EPOCH = 0, -1, 2 ^ 31 - 1
+
+-- Without a session every request lists its partitions. While a few of them fill each reply,
+-- listing thousands would cost more than the records do.
+local BACKLOG_WINDOW = 64
 
 ---@return kafmoon.FetchSession
 function Session.new()
@@ -23,8 +31,7 @@ function Session.new()
     epoch = 0,
     count = 0,
     members = {},
-    order = {},
-    served = {},
+    places = {},
     changed = {},
     forgotten = {},
     uses_ids = false,
@@ -41,8 +48,7 @@ end
 function Session:put(partition)
   local id, told = partition.topic_id or false, self.members[partition]
   if told == nil then
-    self.count = self.count + 1
-    self.order[#self.order + 1] = partition
+    self.count, self.ring = self.count + 1, nil
     local former = self.forgotten[partition.key]
     self.forgotten[partition.key] = nil
     told = id
@@ -50,7 +56,6 @@ function Session:put(partition)
   end
   if told ~= id or (self.uses_ids and not id) then self:restart() end
   self.members[partition], self.changed[partition] = id, true
-  if #self.order > 2 * self.count + 64 then self:rotate() end
 end
 
 ---@param partition kafmoon.Partition
@@ -60,8 +65,8 @@ function Session:remove(partition)
     topic_id = self.members[partition] or nil,
     partition = partition.partition,
   }
-  self.members[partition], self.changed[partition], self.served[partition] = nil, nil, nil
-  self.count = self.count - 1
+  self.members[partition], self.changed[partition] = nil, nil
+  self.count, self.ring = self.count - 1, nil
 end
 
 ---Whether the reply to the last request speaks of the partition as it is now.
@@ -71,16 +76,18 @@ function Session:is_current(partition)
   return self.members[partition] ~= nil and not self.changed[partition]
 end
 
--- A broker fills a reply from the front, so those that were served go to the back.
-function Session:rotate()
-  local order, served, seen = {}, {}, {}
-  for _, partition in ipairs(self.order) do
-    if self.members[partition] ~= nil and not seen[partition] then
-      local list = self.served[partition] and served or order
-      list[#list + 1], seen[partition] = partition, true
-    end
+---@return kafmoon.Partition[]
+function Session:make_ring()
+  local ring, places = {}, {}
+  for partition in pairs(self.members) do
+    ring[#ring + 1] = partition
   end
-  self.order, self.served = table.move(served, 1, #served, #order + 1, order), {}
+  table.sort(ring, topic_lists.precedes)
+  for place, partition in ipairs(ring) do
+    places[partition] = place
+  end
+  self.ring, self.places = ring, places
+  return ring
 end
 
 ---Appends to a request's list of topics, in which a topic may stand more than once.
@@ -97,41 +104,54 @@ local function append(topics, partition, entry)
   end
 end
 
+---@param topics table[]
+---@param partition kafmoon.Partition
+---@param max_bytes integer
+local function mention(topics, partition, max_bytes)
+  append(topics, partition, {
+    partition = partition.partition,
+    current_leader_epoch = partition.leader_epoch,
+    fetch_offset = partition.fetch_offset,
+    partition_max_bytes = max_bytes,
+  })
+end
+
 ---Fills in the session's part of a Fetch request.
 ---@param request table
 ---@param partition_max_bytes integer
 function Session:build(request, partition_max_bytes)
   local topics, forgotten = {}, {}
-  local function mention(partition)
-    append(topics, partition, {
-      partition = partition.partition,
-      current_leader_epoch = partition.leader_epoch,
-      fetch_offset = partition.fetch_offset,
-      partition_max_bytes = partition_max_bytes,
-    })
-  end
+  self.partial = self.backlogged and self.epoch == 0 and self.count > BACKLOG_WINDOW
   if self.epoch == 0 then
-    self:rotate()
+    -- A broker fills a reply from the front, so this one starts where the last one ended.
+    local ring = self.ring or self:make_ring()
+    local start = self.places[self.last_served] or 0
     self.uses_ids = true
-    for _, partition in ipairs(self.order) do
-      mention(partition)
+    for i = start, start + (self.partial and BACKLOG_WINDOW or self.count) - 1 do
+      local partition = ring[i % self.count + 1]
+      mention(topics, partition, partition_max_bytes)
       if self.members[partition] == false then self.uses_ids = false end
     end
   else
     for partition in pairs(self.changed) do
-      mention(partition)
+      mention(topics, partition, partition_max_bytes)
     end
     for _, former in pairs(self.forgotten) do
       append(forgotten, former, former.partition)
     end
   end
   request.session_id, request.session_epoch = self.id, self.epoch
+  if self.partial then
+    request.session_epoch, request.max_wait_ms = SESSIONLESS_EPOCH, 0
+  end
   request.topics, request.forgotten_topics_data = topics, forgotten
   self.changed, self.forgotten, self.restarted = {}, {}, false
 end
 
 ---@param response table a Fetch response without an error of its own
-function Session:accept(response)
+---@param well_filled boolean
+function Session:accept(response, well_filled)
+  self.backlogged = well_filled and response.session_id == NO_SESSION
   if self.epoch > 0 and response.session_id == NO_SESSION then return self:restart() end
   self.id = response.session_id
   if self.id ~= NO_SESSION and not self.restarted then self.epoch = self.epoch % LAST_EPOCH + 1 end

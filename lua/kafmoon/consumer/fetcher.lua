@@ -18,7 +18,7 @@ local runtime = require "kafmoon.runtime"
 ---@field sent_at number
 ---@field not_before number
 ---@field timer? kafmoon.Timer
----@field overdue kafmoon.Timer
+---@field overdue? kafmoon.Timer
 ---@field failures integer
 
 ---@class kafmoon.Fetcher
@@ -130,7 +130,7 @@ end
 ---@param is_first boolean no records came before these in the reply
 ---@return boolean
 function Fetcher:on_records(reply, partition, entry, is_first)
-  local engine, offset = self.engine, partition.fetch_offset
+  local engine, offset = self.engine, assert(partition.fetch_offset)
   local source = {
     topic = partition.topic,
     partition = partition.partition,
@@ -152,7 +152,7 @@ function Fetcher:on_records(reply, partition, entry, is_first)
   end
 
   reply:add(partition, reader)
-  reply.node.session.served[partition] = true
+  reply.node.session.last_served = partition
   partition.halted, partition.unverified = reader.damaged, false
   if reader.end_offset > offset then
     partition.fetch_offset, partition.fetch_epoch = reader.end_offset, reader.last_epoch
@@ -188,8 +188,9 @@ function Fetcher:on_response(node, response, buffer)
         if has_records then
           progressed = self:on_records(reply, partition, entry, is_first) or progressed
         end
-        if engine.core.metadata.brokers[entry.preferred_read_replica] then
-          partition.replica = entry.preferred_read_replica
+        local preferred = entry.preferred_read_replica
+        if preferred >= 0 and engine.core.metadata.brokers[preferred] then
+          partition.replica = preferred
           partition.replica_until = now + engine.client.options.metadata_max_age_ms / 1000
           self:update(partition)
         end
@@ -237,12 +238,12 @@ local function on_done(node, response, err, call)
     local message = ("broker %d at %s refused a fetch"):format(node.id, call.address)
     err = errors.new(response.error_code, message, { node = node.id })
   end
-  if err or not response then return self:on_failure(node, err) end
+  if err or not response then return self:on_failure(node, assert(err)) end
 
   if node.failures > 0 then retry.succeeded(self.engine.retry) end
   node.failures = 0
-  node.session:accept(response)
-  if not self:on_response(node, response, call.buffer) then
+  node.session:accept(response, call.buffer.length >= call.body.max_bytes / 2)
+  if not (self:on_response(node, response, call.buffer) or node.session.partial) then
     -- A broker that answers at once with nothing must not make us spin.
     local wait = math.min(self.engine.options.fetch_max_wait_ms / 1000, MOST_EMPTY_INTERVAL)
     node.not_before = node.sent_at + math.max(wait, LEAST_EMPTY_INTERVAL)

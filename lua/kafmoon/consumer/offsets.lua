@@ -58,11 +58,11 @@ function offsets.committed(engine, partitions, deadline)
   }, { deadline = deadline, max_version = NAMED_TOPICS_VERSION })
   local group = response and (response.groups[1] or response)
   if group then err = engine:coordinator_error("OffsetFetch", group.error_code) end
-  topics = group and group.topics
+  local found = group and group.topics
   return answers(
     "OffsetFetch",
     partitions,
-    topics,
+    found,
     err,
     "committed_offset",
     "committed_leader_epoch"

@@ -76,7 +76,7 @@ local FIND_END = {
       partition.end_offset = partition.end_offset or log_end
       log_end = partition.end_offset
     end
-    if target == "end" then return engine.assignment:seek(partition, log_end) end
+    if target == "end" then return engine.assignment:seek(partition, assert(log_end)) end
     if type(target) == "table" then
       partition.target =
         { last = target.last, timestamp_ms = target.timestamp_ms, log_end = log_end }
@@ -127,7 +127,10 @@ local VERIFY = {
         return engine.assignment:report(partition, errors.new("LOG_TRUNCATED", message, fields))
       end
       engine:log("warn", message)
-      if cut < 0 then return engine.positions:reset(partition) end
+      if cut < 0 then
+        engine.positions:reset(partition)
+        return
+      end
       -- Records below the cut that are handed out but unfinished come again.
       engine.delivery:count_finished()
       partition.end_offset = nil

@@ -32,16 +32,18 @@ end
 local function await(engine, deadline, lacking)
   while true do
     if engine.failure then return engine.failure end
-    local sharer, what, err = engine.member or engine.solo, "the partitions", nil
+    local sharer = engine.member or engine.solo
+    ---@type string?, kafmoon.Error?
+    local what, err = "the partitions", nil
     if not sharer or sharer:has_share() or next(engine.assignment.topics) then
       what, err = lacking()
     end
     if not what then return err end
     if engine.closed then return errors.new("CLOSED", "the consumer has been closed") end
     if engine.reported[1] then return engine:take_error() end
-    local woken, failure = engine.changed:wait(deadline)
-    if not woken and failure.name ~= "WAIT_TIMED_OUT" then return failure end
-    if not woken then
+    local _, failure = engine.changed:wait(deadline)
+    if failure and failure.name ~= "WAIT_TIMED_OUT" then return failure end
+    if failure then
       local cause = engine.last_error or engine.core.metadata.last_error
       return errors.new(failure.code, "still waiting for " .. what, { cause = cause })
     end

@@ -285,6 +285,25 @@ describe("fetching", function()
     assert.is_true(counts[0] >= 30 and counts[2] >= 30)
   end)
 
+  it(
+    "lists a few partitions at a time while a backlog lasts without a session, and starves none",
+    function()
+      cluster = consuming.mock { partitions = 150 }
+      for partition = 0, 149 do
+        fill_with_kilobytes(partition, partition % 50 < 10 and 20 or 0)
+      end
+      local consumer = consuming.client(cluster):consumer { fetch_max_bytes = 10000 }
+      consumer:subscribe "t"
+      local reached = {}
+      for _, record in ipairs(take(consumer, 310)) do
+        reached[record.partition] = true
+      end
+      assert.equal(30, require("pl.tablex").size(reached))
+      assert.equal(-1, cluster:requests("Fetch")[2].request.session_epoch)
+      take(consumer, 290)
+    end
+  )
+
   it("fetches ahead, but no further than prefetch_max_bytes", function()
     fill_with_kilobytes(0, 200)
     reading(0, { prefetch_max_bytes = 20000 })

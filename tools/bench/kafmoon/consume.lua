@@ -4,8 +4,6 @@ local harness = require "tools.bench.kafmoon.harness"
 local work = harness.work
 local as_strings, with_headers = work.strings == 1, work.headers > 0
 
-local modes = {}
-
 ---@param consumer kafmoon.Consumer
 ---@return integer records
 ---@return integer value_bytes
@@ -24,40 +22,25 @@ local function consume_some(consumer)
   return count, bytes
 end
 
-function modes.consume()
-  local assignment = {}
-  for _, topic in ipairs(harness.topics) do
-    for partition = 0, work.partitions - 1 do
-      table.insert(assignment, { topic = topic, partition = partition, offset = 0 })
-    end
+local assignment = {}
+for _, topic in ipairs(harness.topics) do
+  for partition = 0, work.partitions - 1 do
+    table.insert(assignment, { topic = topic, partition = partition, offset = 0 })
   end
-  local client = harness.client()
-  local consumer = client:consumer {}
-  assert(consumer:assign(assignment))
-
-  local total, value_bytes = 0, 0
-  while total == 0 do
-    total, value_bytes = consume_some(consumer)
-  end
-  local deadline = harness.start_clocks(total)
-  while total < work.limit and harness.now() < deadline do
-    local count, bytes = consume_some(consumer)
-    total, value_bytes = total + count, value_bytes + bytes
-  end
-  harness.stop_clocks(total)
-  harness.finish { value_bytes_read = value_bytes }
-  client:close()
 end
+local client = harness.client()
+local consumer = client:consumer {}
+assert(consumer:assign(assignment))
 
-function modes.join()
-  harness.start_clocks(0)
-  local client = harness.client()
-  local consumer = client:consumer { group_id = work.id }
-  assert(consumer:subscribe(harness.topics))
-  local first = assert(consumer:records()())
-  harness.stop_clocks(1)
-  harness.finish { value_bytes_read = #first.value }
-  client:close()
+local total, value_bytes = 0, 0
+while total == 0 do
+  total, value_bytes = consume_some(consumer)
 end
-
-modes[work.mode]()
+local deadline = harness.start_clocks(total)
+while total < work.limit and harness.now() < deadline do
+  local count, bytes = consume_some(consumer)
+  total, value_bytes = total + count, value_bytes + bytes
+end
+harness.stop_clocks(total)
+harness.finish { value_bytes_read = value_bytes }
+client:close()

@@ -128,7 +128,7 @@ function BrokerAssigned:heartbeat()
     topic_partitions = owned,
   }, member:heartbeat_deadline())
   if member.incarnation ~= incarnation then return 0 end
-  if err or not response then return self:on_error(err) end
+  if err or not response then return self:on_error(assert(err)) end
 
   member:note_contact()
   member.id, member.generation = response.member_id or member.id, response.member_epoch
