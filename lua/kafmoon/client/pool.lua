@@ -1,36 +1,41 @@
 -- In nginx, clients with equal options share a core, so that one made for each request costs no
 -- connection and no metadata request.
 local Core = require "kafmoon.client.core"
+local fingerprint = require "kafmoon.fingerprint"
 local options = require "kafmoon.options"
 local runtime = require "kafmoon.runtime"
+local tables = require "kafmoon.tables"
 
 local pool = {}
 
+local IN_NGINX = runtime.host_name == "nginx"
 local LINGER = 60 -- seconds that an unused core waits for the next client
 local MOST_LINGERING = 8
+-- A dropped client gives its core back once it is collected, and the collector cannot see sockets.
+local CORE_KILOBYTES = 1024
 
----By fingerprint, which holds secrets and so stays in here.
+---By key, which holds secrets and so stays in here.
 ---@type table<string, kafmoon.Core>
 local cores = {}
----@type { key: string, core: kafmoon.Core, timer: kafmoon.Timer }[]
+---@type table<kafmoon.ClientSettings, string>
+local keys = setmetatable({}, { __mode = "k" })
+---@type { core: kafmoon.Core, settings: kafmoon.ClientSettings, timer: kafmoon.Timer }[]
 local lingering = {}
 
----@param settings kafmoon.ClientSettings
----@param generation integer
+---@param checked kafmoon.ClientSettings
 ---@return string
-local function fingerprint(settings, generation)
-  local parts = { tostring(generation), settings.security.fingerprint() }
-  for i, where in ipairs(settings.bootstrap) do
-    parts[#parts + 1] = i .. " " .. where.text
+local function key_of(checked)
+  local parts = { checked.security.fingerprint() }
+  for _, where in ipairs(checked.bootstrap) do
+    parts[#parts + 1] = where.text
   end
-  for name, value in pairs(settings.given) do
+  for _, name in ipairs(tables.sorted_keys(checked.given)) do
     local own = options.by_name[name].scope == "client" and name ~= "retry"
     if own and name ~= "bootstrap_servers" then
-      parts[#parts + 1] = ("%s=%q"):format(name, tostring(value))
+      parts[#parts + 1] = name .. "=" .. fingerprint.of(checked.given[name])
     end
   end
-  table.sort(parts)
-  return table.concat(parts, "\n")
+  return table.concat(parts, " ")
 end
 
 ---@param core kafmoon.Core
@@ -46,34 +51,41 @@ end
 
 ---@param core kafmoon.Core
 local function retire(core)
-  cores[assert(stop_lingering(core)).key] = nil
+  cores[keys[assert(stop_lingering(core)).settings]] = nil
   core:close()
 end
 
----@param key string
----@param core kafmoon.Core
-local function linger(key, core)
-  stop_lingering(core)
-  local timer = runtime.timer(retire, core)
-  timer:start(runtime.now() + LINGER)
-  table.insert(lingering, { key = key, core = core, timer = timer })
-  if #lingering > MOST_LINGERING then retire(lingering[1].core) end
+---@param checked kafmoon.ClientSettings
+---@param generation integer
+---@return kafmoon.Core
+local function new_shared_core(checked, generation)
+  collectgarbage("step", CORE_KILOBYTES)
+  local core = Core.new(checked, generation)
+  -- This also holds the settings, whose tables and functions later fingerprints are matched with.
+  function core.on_unused()
+    stop_lingering(core)
+    local timer = runtime.timer(retire, core)
+    timer:start(runtime.now() + LINGER)
+    table.insert(lingering, { core = core, settings = checked, timer = timer })
+    if #lingering > MOST_LINGERING then retire(lingering[1].core) end
+  end
+  return core
 end
 
 ---A core for the settings, which the caller must release.
----@param settings kafmoon.ClientSettings
----@param generation integer
+---@param checked kafmoon.ClientSettings
+---@param generation integer which never changes in an nginx worker
 ---@return kafmoon.Core
-function pool.acquire(settings, generation)
-  local key = runtime.host_name == "nginx" and fingerprint(settings, generation)
-  local core = cores[key] or Core.new(settings, generation)
-  if key and not cores[key] then
-    cores[key] = core
-    function core.on_unused()
-      linger(key, core)
-    end
+function pool.acquire(checked, generation)
+  local core
+  if IN_NGINX then
+    local key = keys[checked] or key_of(checked)
+    core = cores[key] or new_shared_core(checked, generation)
+    keys[checked], cores[key] = key, core
+    if core.users == 0 then stop_lingering(core) end
+  else
+    core = Core.new(checked, generation)
   end
-  if core.users == 0 then stop_lingering(core) end
   core:retain()
   return core
 end

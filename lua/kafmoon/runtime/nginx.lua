@@ -59,26 +59,13 @@ function host.enter_workflow()
   set_request(NO_REQUEST)
 end
 
--- nginx's `coroutine` table lacks isyieldable.
-ffi.cdef('int kafmoon_isyieldable(uintptr_t thread) asm("lua_isyieldable");')
-
----@type table<thread, number>
-local addresses = setmetatable({}, { __mode = "k" })
-
----@return boolean
-local function is_yieldable()
-  local thread = coroutine.running()
-  local address = addresses[thread]
-  if not address then
-    address = tonumber(("%p"):format(thread)) --[[@as number]]
-    addresses[thread] = address
-  end
-  return ffi.C.kafmoon_isyieldable(address) ~= 0
-end
+-- nginx's `coroutine` table lacks isyieldable. LuaJIT's C function of that name returns 1 or 0, so
+-- called from Lua it gives back its argument or nothing.
+local if_yieldable = assert(package.loadlib("", "lua_isyieldable"))
 
 function host.cannot_wait()
   local phase = ngx.get_phase()
-  if phase == "exit_worker" or (YIELDING_PHASES[phase] and is_yieldable()) then return nil end
+  if phase == "exit_worker" or (YIELDING_PHASES[phase] and if_yieldable(true)) then return nil end
   local place = YIELDING_PHASES[phase] and "inside require or a C function"
     or ("in the %s phase"):format(phase)
   return errors.new(

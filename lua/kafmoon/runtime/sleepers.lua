@@ -7,7 +7,6 @@ local semaphore = require "ngx.semaphore"
 ---@class kafmoon.Sleeper
 ---@field semaphore table
 ---@field waiter kafmoon.Waiter|false
----@field task kafmoon.Task|false
 
 local sleepers = {}
 
@@ -31,7 +30,7 @@ local function take()
   if sleeper then
     spare[spare_count], spare_count = nil, spare_count - 1
   else
-    sleeper = { semaphore = assert(semaphore.new()), waiter = false, task = false }
+    sleeper = { semaphore = assert(semaphore.new()), waiter = false }
     all[sleeper] = true
   end
   return sleeper
@@ -44,7 +43,7 @@ end
 function sleepers.sleep(condition, deadline, revive)
   local sleeper = take()
   local waiter = Waiter.new(condition, deadline, post, sleeper)
-  sleeper.waiter, sleeper.task = waiter, Waiter.current_task() or false
+  sleeper.waiter = waiter
   local posted = sleeper.semaphore:wait(PATIENCE)
   while not waiter.outcome do
     -- nginx may have no timer to spare for the pump, and then nobody else keeps the deadline.
@@ -52,7 +51,7 @@ function sleepers.sleep(condition, deadline, revive)
     revive()
     posted = sleeper.semaphore:wait(PATIENCE)
   end
-  sleeper.waiter, sleeper.task = false, false
+  sleeper.waiter = false
   -- After a timeout the semaphore still holds its post, which would wake the next to use it.
   if posted and spare_count < MOST_SPARE then
     spare_count = spare_count + 1
@@ -88,10 +87,14 @@ end
 ---@return boolean handlers whether a request or a timer of the user's is waiting
 ---@return boolean tasks
 function sleepers.waiting()
-  local handlers, tasks = false, false
+  local handlers, tasks, of_tasks = false, false, {}
+  for _, task in pairs(Waiter.tasks) do
+    of_tasks[task.waiter] = true
+  end
   for sleeper in pairs(all) do
     if sleeper.waiter and has_thread(sleeper) then
-      handlers, tasks = handlers or not sleeper.task, tasks or sleeper.task ~= false
+      local of_task = of_tasks[sleeper.waiter] == true
+      handlers, tasks = handlers or not of_task, tasks or of_task
     end
   end
   return handlers, tasks
