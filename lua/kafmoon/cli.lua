@@ -17,6 +17,9 @@ local MODULES = {
   request = "kafmoon.cli.request",
 }
 
+-- These are over before compiling or collecting could pay.
+local SHORT = { topics = true, groups = true, nodes = true, request = true }
+
 ---@param fn function
 ---@param ... any
 ---@return integer status
@@ -33,8 +36,14 @@ function cli.main(words)
   local session
   local status = attempt(function()
     local arguments = require("kafmoon.cli.arguments")(words)
+    local name = arguments.command or "repl"
     session = Session.new(arguments)
-    return require(MODULES[arguments.command or "repl"])(session, arguments)
+    local command = require(MODULES[name])
+    if not SHORT[name] then
+      jit.on()
+      collectgarbage "restart"
+    end
+    return command(session, arguments)
   end)
   local closed = session and attempt(session.close, session) or 0
   if status == 0 and native.km_this_process().undelivered > 0 then return failure.FAILED end

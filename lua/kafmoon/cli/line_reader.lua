@@ -5,7 +5,7 @@ local native = require "kafmoon.native"
 local runtime = require "kafmoon.runtime"
 
 ffi.cdef 'const uint8_t *kafmoon_memchr(const void *bytes, int byte, size_t size) asm("memchr");'
-local memchr, ffi_string, tonumber = ffi.C.kafmoon_memchr, ffi.string, tonumber
+local memchr, tonumber = ffi.C.kafmoon_memchr, tonumber
 
 local CHUNK_BYTES, LF, CR, NOTHING_YET, FAILED = 128 * 1024, 10, 13, -1, -2
 local IDLE_SECONDS = 0.1
@@ -19,8 +19,8 @@ local IDLE_SECONDS = 0.1
 local LineReader = {}
 LineReader.__index = LineReader
 
----Takes a line, or says what is wrong with it.
----@alias kafmoon.LineTaker fun(line: string, number: integer): string?
+---Takes a line in place, as making a string of each would double the cost; or says what is wrong.
+---@alias kafmoon.LineTaker fun(line: ffi.cdata*, length: integer, number: integer): string?
 
 ---@param file file*
 ---@param longest integer bytes in a line
@@ -54,7 +54,7 @@ function LineReader:take_whole_lines(take)
     if stop == nil then break end
     local length = tonumber(stop - start) - at
     local kept = length > 0 and start[at + length - 1] == CR and length - 1 or length
-    problem = take(ffi_string(start + at, kept), number + 1)
+    problem = take(start + at, kept, number + 1)
     if problem then break end
     at, number = at + length + 1, number + 1
   end

@@ -1,7 +1,9 @@
 -- `kafmoon produce`: a record for each line.
 local LineReader = require "kafmoon.cli.line_reader"
 local Tally = require "kafmoon.cli.tally"
+local buffer = require "string.buffer"
 local failure = require "kafmoon.cli.failure"
+local ffi = require "ffi"
 local log = require "kafmoon.log"
 local native = require "kafmoon.native"
 local on_stop = require "kafmoon.cli.on_stop"
@@ -9,6 +11,11 @@ local options = require "kafmoon.options"
 local runtime = require "kafmoon.runtime"
 local terminal = require "kafmoon.cli.terminal"
 local text = require "kafmoon.text"
+
+ffi.cdef [[
+  const uint8_t *kafmoon_memmem(const void *bytes, size_t size, const char *wanted,
+                                size_t wanted_size) asm("memmem");
+]]
 
 -- An escape such as \u0000 takes six bytes for one.
 local JSON_EXPANSION = 6
@@ -25,19 +32,26 @@ local function parse_headers(settings)
   return headers[1] and headers
 end
 
----@alias kafmoon.LineSender fun(key: string?, value: string?, number: integer): string?
+---@alias kafmoon.LineSender fun(key: string?, value: string|string.buffer?, number: integer): string?
 
 ---@param send kafmoon.LineSender
 ---@param arguments table
 ---@return kafmoon.LineTaker
 local function plain_lines(send, arguments)
   local key, separator, keep_empty = arguments.key, arguments.key_separator, arguments.keep_empty
-  return function(line, number)
-    if line == "" then return keep_empty and send(key, line, number) or nil end
-    if not separator then return send(key, line, number) end
-    local first, last = line:find(separator, 1, true)
-    if not first then return "it has no key separator " .. text.quote(separator) end
-    return send(first > 1 and line:sub(1, first - 1) or nil, line:sub(last + 1), number)
+  local value = buffer.new()
+  return function(line, length, number)
+    if length == 0 and not keep_empty then return nil end
+    local own_key, skipped = key, 0
+    if separator and length > 0 then
+      local found = ffi.C.kafmoon_memmem(line, length, separator, #separator)
+      if found == nil then return "it has no key separator " .. text.quote(separator) end
+      local key_length = tonumber(found - line) --[[@as integer]]
+      own_key, skipped =
+        key_length > 0 and ffi.string(line, key_length) or nil, key_length + #separator
+    end
+    local problem = send(own_key, value:set(line + skipped, length - skipped), number)
+    return problem -- no tail call, which would count against the compiler's limit
   end
 end
 
@@ -49,7 +63,8 @@ end
 local function json_lines(send, arguments, extras, partition_count)
   local parse, common_headers = require("kafmoon.cli.json_records").parse, extras.headers
   local own_partitions = not (arguments.repartition or arguments.partition)
-  return function(line, number)
+  return function(bytes, length, number)
+    local line = ffi.string(bytes, length)
     local record, problem = parse(line)
     if not record then return line:find "%S" and problem or nil end
     if own_partitions then

@@ -42,6 +42,7 @@ end
 ---@param text string without escape sequences
 ---@return integer columns
 function terminal.width(text)
+  if not text:find "[\128-\255]" then return #text end
   return native.km_text_width(text, #text, UNLIMITED, first)
 end
 

@@ -1,8 +1,8 @@
 -- The cluster at a glance, as lists for the prompt's helpers and for the subcommands.
 local failure = require "kafmoon.cli.failure"
 local grid = require "kafmoon.repl.grid"
+local null = require "kafmoon.null"
 local runtime = require "kafmoon.runtime"
-local tables = require "kafmoon.tables"
 
 local views = {}
 
@@ -19,16 +19,21 @@ end
 ---@param internal? boolean
 ---@return table[]
 function views.topics(session, internal)
-  local found, topics = check(session:metadata()).topics, {}
-  for _, name in ipairs(tables.sorted_keys(found)) do
-    local topic = found[name]
-    if internal or not topic.internal then
-      local row = { name = name, id = topic.id, internal = topic.internal }
-      row.partition_count = #topic.partitions
-      row.replication_factor = topic.partitions[1] and #topic.partitions[1].replicas
-      topics[#topics + 1] = row
+  -- One request, and none of the admin client to load: scripts call this one in loops.
+  local how, topics = { timeout = session.timeout, fail_fast = true }, {}
+  for _, topic in ipairs(check(session:client():request("Metadata", { topics = null }, how)).topics) do
+    if internal or not topic.is_internal then
+      topics[#topics + 1] = {
+        name = topic.name,
+        internal = topic.is_internal,
+        partition_count = #topic.partitions,
+        replication_factor = topic.partitions[1] and #topic.partitions[1].replica_nodes,
+      }
     end
   end
+  table.sort(topics, function(a, b)
+    return a.name < b.name
+  end)
   return with_columns(topics, { "name", "partition_count", "replication_factor" })
 end
 
