@@ -135,6 +135,9 @@ local function byte_names(first, size)
   return table.concat(names, ", ")
 end
 
+jit.off(integer)
+jit.off(byte_names)
+
 ---@param kind string
 ---@param target string
 ---@param first integer
@@ -361,5 +364,7 @@ function decoder.compile(message, options)
   end
   return source:load("input, length, views", helpers)
 end
+
+Source.keep_interpreted(Compiler)
 
 return decoder

@@ -289,4 +289,6 @@ function encoder.compile(message)
   return compiler:finish()
 end
 
+Source.keep_interpreted(Compiler)
+
 return encoder

@@ -8,6 +8,14 @@
 local Source = {}
 Source.__index = Source
 
+---Each codec is compiled once, so tracing a compiler's methods would only slow the start.
+---@param class table
+function Source.keep_interpreted(class)
+  for _, method in pairs(class) do
+    if type(method) == "function" then jit.off(method, true) end
+  end
+end
+
 ---@param message kafmoon.Message
 ---@return kafmoon.Source
 function Source.new(message)
@@ -52,5 +60,7 @@ function Source:load(parameters, helpers)
   )
   return assert(load(code, "=" .. self.message.name, "t", {}))(helpers, self.constants)
 end
+
+Source.keep_interpreted(Source)
 
 return Source
