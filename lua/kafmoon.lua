@@ -3,6 +3,7 @@
 ---@class kafmoon.Client
 local Client = require "kafmoon.client"
 local errors = require "kafmoon.errors"
+local misuse = require "kafmoon.misuse"
 local runtime = require "kafmoon.runtime"
 
 ---@class kafmoon
@@ -42,6 +43,8 @@ end
 function Client:admin(options)
   return require("kafmoon.admin").new(self, options)
 end
+
+misuse.require_colon(Client, "client")
 
 local ON_DEMAND = {
   batch = function()

@@ -99,4 +99,18 @@ function misuse.check_fields(what, given, types)
   end
 end
 
+---Makes each method of a class say so when it is called with a dot.
+---@param class table the metatable of its objects
+---@param noun string what an object is usually called
+function misuse.require_colon(class, noun)
+  for name, method in pairs(class) do
+    if type(method) == "function" and name ~= "new" and not name:find("^__") then
+      class[name] = function(self, ...)
+        if getmetatable(self) == class then return method(self, ...) end
+        misuse.raise("call a %s's methods with a colon, as in %s:%s()", noun, noun, name)
+      end
+    end
+  end
+end
+
 return misuse
