@@ -28,6 +28,8 @@ local view = require "kafmoon.client.view"
 local Client = {}
 Client.__index = Client
 
+local check_settings = require("kafmoon.options.recent")(settings.new)
+
 local WEAK_KEYS = { __mode = "k" }
 -- Unless `close` is given a timeout, raw requests get this many seconds more.
 local RAW_GRACE = 1
@@ -35,9 +37,16 @@ local RAW_GRACE = 1
 ---@param options table
 ---@return kafmoon.Client
 function Client.new(options)
-  local checked = settings.new(options)
-  local self = { settings = checked, options = checked.options, given = checked.given }
-  self.children = setmetatable({}, WEAK_KEYS)
+  local checked = check_settings(options)
+  local self = {
+    settings = checked,
+    options = checked.options,
+    given = checked.given,
+    children = setmetatable({}, WEAK_KEYS),
+    lease = nil, -- room for what the first use adds
+    raw = nil,
+    anchor = nil,
+  }
   return setmetatable(self, Client)
 end
 
