@@ -16,9 +16,6 @@ local put, NO_EXTRAS = intake.put, intake.NO_EXTRAS
 local Producer = {}
 Producer.__index = Producer
 
----@class kafmoon.SendOptions: kafmoon.Extras
----@field on_delivery? fun(record: kafmoon.PlainRecord, err: kafmoon.Error?)
-
 ---@class kafmoon.SendSyncOptions: kafmoon.Extras
 ---@field timeout? number
 
@@ -124,27 +121,12 @@ end
 ---@param topic string
 ---@param key string?
 ---@param value string|string.buffer|nil
----@param options? kafmoon.SendOptions
+---@param options? kafmoon.Extras
 ---@return true?
 ---@return kafmoon.Error? err the record was not accepted, and no callback will hear of it
 function Producer:send(topic, key, value, options)
-  local note
-  if options ~= nil then
-    check_options(options, SEND_OPTIONS)
-    note = options.on_delivery
-      and {
-        topic = topic,
-        key = key,
-        value = value,
-        headers = options.headers,
-        on_delivery = options.on_delivery,
-        partition = nil,
-        offset = nil,
-        timestamp_ms = nil,
-      }
-    if note and options.tag ~= nil then note.tag = options.tag end
-  end
-  local status, err = accept(self, topic, key, value, options or NO_EXTRAS, note, math.huge)
+  if options ~= nil then check_options(options, SEND_OPTIONS) end
+  local status, err = accept(self, topic, key, value, options or NO_EXTRAS, nil, math.huge)
   if status == 0 then return true end
   if not status then return nil, err end
   intake.attend(self.session.engine, status)

@@ -8,7 +8,8 @@
 enum {
     BATCH_OVERHEAD = 640, /* what C and Lua keep about a batch, beside its bytes */
     TURN_BYTES = 256 << 10,
-    STAGED_WEIGHT = 16, /* turns come sooner while a topic waits for its metadata */
+    EARLY_TURN_BYTES = 16 << 10, /* enough when something is due */
+    STAGED_WEIGHT = 16,          /* turns come sooner while a topic waits for its metadata */
 };
 
 km_accumulator *km_accumulator_new(void) {
@@ -84,7 +85,7 @@ static inline int accepted(km_accumulator *accumulator, const km_batch *batch,
 }
 
 static bool has_room(const km_accumulator *accumulator, double bytes) {
-    return accumulator->memory + accumulator->noted + bytes <= accumulator->memory_limit;
+    return accumulator->memory + bytes <= accumulator->memory_limit;
 }
 
 static int start_batch(km_topic *topic, int32_t partition, const km_new_record *record,
@@ -168,7 +169,8 @@ int km_topic_append(km_topic *topic, const char *key, int32_t key_length, const 
                          timestamp < 0 ? accumulator->wall_clock_ms : (int64_t)timestamp);
     int status = add(topic, &record, partition, true);
     if (status < 0) return status;
-    if (accumulator->bytes_since_turn < TURN_BYTES && !(status & KM_APPEND_DUE)) return status;
+    if (accumulator->bytes_since_turn < (status & KM_APPEND_DUE ? EARLY_TURN_BYTES : TURN_BYTES))
+        return status;
     accumulator->bytes_since_turn = 0;
     return status | KM_APPEND_TURN;
 }

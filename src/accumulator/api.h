@@ -36,8 +36,6 @@ typedef struct km_accumulator {
     bool crc32; /* hash keys with it, not with murmur2 */
     bool transactional;
 
-    double noted; /* what the caller holds for single records, which the budget covers too */
-
     double memory;
     double newest_id;
 

@@ -29,10 +29,6 @@ local process = native.km_this_process()
 ---@field in_flight boolean
 ---@field maybe_written boolean some attempt may have reached the log
 ---@field settled boolean
----@field index integer the partition's; with the next three, what the protocol's encoder reads
----@field records kafmoon.ProducerBatch
----@field chain ffi.cdata*|false
----@field size integer
 
 ---@class kafmoon.ProducerEngine
 ---@field core any
@@ -43,7 +39,12 @@ local process = native.km_this_process()
 ---@field owners kafmoon.ByRecord
 ---@field notes kafmoon.ByRecord
 ---@field tags kafmoon.ByRecord
----@field books kafmoon.ByRecord[] those three
+---@field callbacks kafmoon.ByRecord
+---@field books kafmoon.ByRecord[] those four
+---@field first_delivery kafmoon.DeliveryReport|false
+---@field last_delivery kafmoon.DeliveryReport|false
+---@field paces boolean `send` may pause while it is far ahead of the brokers
+---@field paused_at number the memory in use at the last pause, or the least since
 ---@field ledger kafmoon.ProducerBatch the head of a ring of all unsettled batches, by age
 ---@field reports table<kafmoon.Report, true>
 ---@field progress table a condition, notified as batches and reports end
@@ -126,6 +127,11 @@ function Engine.new(core, options, owner)
     owners = {},
     notes = {},
     tags = {},
+    callbacks = {},
+    first_delivery = false,
+    last_delivery = false,
+    paces = runtime.host_name ~= "nginx" and options.max_block_ms > 0,
+    paused_at = 0,
     ledger = ledger,
     reports = {},
     progress = runtime.condition(),
@@ -137,7 +143,7 @@ function Engine.new(core, options, owner)
     closed = false,
     on_close = {},
   }, Engine)
-  self.books = { self.owners, self.notes, self.tags }
+  self.books = { self.owners, self.notes, self.tags, self.callbacks }
   core:retain()
   function self.backoff(failure)
     return core:backoff(failure.attempt - 1)
@@ -181,12 +187,8 @@ function Engine:enrol(from, parent)
     in_flight = false,
     maybe_written = false,
     settled = false,
-    index = index,
-    records = older,
-    chain = false,
-    size = 0,
   }
-  batch.records, older.newer.older, older.newer = batch, batch, batch
+  older.newer.older, older.newer = batch, batch
   topic.batches, topic.last_used = topic.batches + 1, batch.created
   return batch
 end
@@ -202,7 +204,7 @@ function Engine:take_batches(parent)
     local partition = batch.partition
     partition:insert(batch, partition.last)
     if stale then native.km_batch_close(from) end
-    if batch.index >= 0 then
+    if batch.partition.index >= 0 then
       sender:schedule(partition)
     elseif self.core.metadata.topics[batch.topic.name] or self.core.metadata.last_error then
       self.core.metadata:refresh() -- otherwise the first answer is on its way
@@ -270,9 +272,12 @@ function Engine:obstacle(batch)
   local partition, topic = batch.partition, batch.topic
   if not partition then return "callbacks ran or a batch filled" end
   local cause = partition.last_error or topic.error or self.identities.last_error
-  if batch.index < 0 then return ("waiting for the metadata of %s"):format(topic.name), cause end
+  if batch.partition.index < 0 then
+    return ("waiting for the metadata of %s"):format(topic.name), cause
+  end
   if partition.leader < 0 then
-    return ("%s partition %d had no leader"):format(topic.name, batch.index), topic.error or cause
+    return ("%s partition %d had no leader"):format(topic.name, batch.partition.index),
+      topic.error or cause
   end
   if not partition.identity and self.identities.last_error then
     return "waiting for a producer id", self.identities.last_error
@@ -298,6 +303,7 @@ function Engine:discard(batch)
   batch.topic.batches = batch.topic.batches - 1
   if self.notes[batch.id] then self.notes[batch.id] = nil end
   if self.tags[batch.id] then self.tags[batch.id] = nil end
+  if self.callbacks[batch.id] then self.callbacks[batch.id] = nil end
   if not self.owner then self.owners[batch.id] = nil end
   native.km_batch_free(batch.native)
   self.progress:notify()
@@ -322,7 +328,7 @@ function Engine:fail(batch, err)
   if self.transactions then err = self.transactions:batch_failed(batch, err) end
   report.failed(self, batch, err)
   self:discard(batch)
-  if batch.index >= 0 and not self.closed then self.sender:schedule(partition) end
+  if batch.partition.index >= 0 and not self.closed then self.sender:schedule(partition) end
 end
 
 ---@param partition kafmoon.ProducerPartition

@@ -11,8 +11,8 @@ local LAST_EPOCH = 32767
 
 ---What the sender asks before it sends. Transactions answer in their own way.
 ---@class kafmoon.Identities
----@field admits fun(self, partition: kafmoon.ProducerPartition): boolean if not, it is scheduled later
----@field renewal fun(self, partition: kafmoon.ProducerPartition): kafmoon.Identity? to restart under
+---@field admits fun(self, partition: kafmoon.ProducerPartition): boolean if not, it schedules it
+---@field renewal fun(self, partition: kafmoon.ProducerPartition): kafmoon.Identity? for a restart
 ---@field prepare fun(self) records are on their way
 ---@field last_error? kafmoon.Error why partitions are not admitted
 

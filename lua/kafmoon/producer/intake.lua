@@ -22,6 +22,7 @@ local intake = {}
 ---@field headers? kafmoon.Headers
 ---@field partition? integer
 ---@field timestamp_ms? number
+---@field on_delivery? fun(record: kafmoon.SentRecord, err: kafmoon.Error?)
 ---@field tag? any comes back with the record, in `on_error` and `on_delivery`
 
 local NO_EXTRAS = {}
@@ -65,12 +66,9 @@ local function put(session, topic, key, value, extras, note)
   local accumulator = engine.accumulator
   if note then
     note.timestamp_ms = accumulator.last_timestamp
-    if note.on_delivery then
-      note.key, note.value = key_bytes, value_bytes and tostring(value)
-      accumulator.noted = accumulator.noted + notes.memory_of(note)
-    end
     notes.attach(engine.notes, accumulator, note)
   end
+  if extras.on_delivery then notes.attach(engine.callbacks, accumulator, extras.on_delivery) end
   if extras.tag ~= nil then notes.attach(engine.tags, accumulator, extras.tag) end
   if not engine.owner then
     session.pending = session.pending + 1
@@ -79,6 +77,25 @@ local function put(session, topic, key, value, extras, note)
   return status
 end
 intake.put = put
+
+-- A script that runs far ahead of its brokers gains nothing, since records move only while it is in
+-- a call of ours, and it fills memory that no cache holds. So it pauses briefly for each request's
+-- worth beyond what can be in flight.
+local REQUESTS_AHEAD, PAUSE_SECONDS = 6, 0.02
+
+---@param engine kafmoon.ProducerEngine
+local function take_turn(engine)
+  local memory, request_size = engine.accumulator.memory, engine.options.max_request_size
+  local far_ahead = memory > REQUESTS_AHEAD * request_size * math.max(engine.sender.node_count, 1)
+  if far_ahead and engine.paces and memory >= engine.paused_at + request_size then
+    engine.paused_at = memory
+    engine:hurry()
+    engine.progress:wait(runtime.now() + PAUSE_SECONDS)
+  else
+    engine.paused_at = math.min(engine.paused_at, memory)
+    runtime.breathe()
+  end
+end
 
 ---Does what the accumulator asked for when it accepted a record.
 ---@param engine kafmoon.ProducerEngine
@@ -89,7 +106,7 @@ function intake.attend(engine, status)
   else
     engine:start_lingering()
   end
-  if band(status, TURN) ~= 0 then runtime.breathe() end
+  if band(status, TURN) ~= 0 then take_turn(engine) end
 end
 
 ---@param session kafmoon.ProducerSession

@@ -1,10 +1,9 @@
 -- What Lua remembers about single records, by batch id and index. A plain `send` has nothing here.
 
----For a record that someone follows. It becomes the result that they are given.
----@class kafmoon.Note: kafmoon.PlainRecord
----@field on_delivery? fun(record: kafmoon.Note, err: kafmoon.Error?)
+---For a record that a caller waits for, or whose partition is not known to exist. It becomes the
+---caller's result.
+---@class kafmoon.Note: kafmoon.Acknowledgement
 ---@field waiter? kafmoon.SendWaiter
----@field error? kafmoon.Error
 
 ---A call of send_sync or send_batch.
 ---@class kafmoon.SendWaiter
@@ -16,20 +15,10 @@
 
 local notes = {}
 
-local NOTE_BYTES = 256
-
----What a note that waits for `on_delivery` takes from buffer_memory.
----@param note kafmoon.Note
----@return integer
-function notes.memory_of(note)
-  return NOTE_BYTES + (note.key and #note.key or 0) + (note.value and #note.value or 0)
-end
-
 ---Ties a value to the record that was added last.
 ---@param map kafmoon.ByRecord
 ---@param accumulator any
 ---@param value any
----@return nil
 function notes.attach(map, accumulator, value)
   local id = accumulator.last_batch_id
   local list = map[id]
@@ -38,6 +27,18 @@ function notes.attach(map, accumulator, value)
     map[id] = list
   end
   list[accumulator.last_index] = value
+end
+
+---Follows a record that has just been added to another batch.
+---@param map kafmoon.ByRecord
+---@param from kafmoon.ProducerBatch
+---@param index integer
+---@param accumulator any
+function notes.move(map, from, index, accumulator)
+  local list = map[from.id]
+  if not list or list[index] == nil then return end
+  notes.attach(map, accumulator, list[index])
+  list[index] = nil
 end
 
 ---Follows a split.

@@ -39,7 +39,7 @@ local REFUSED = codes [[
 ---@param batch kafmoon.ProducerBatch
 ---@return string
 local function place(batch)
-  return ("%s partition %d"):format(batch.topic.name, batch.index)
+  return ("%s partition %d"):format(batch.topic.name, batch.partition.index)
 end
 
 ---@param batch kafmoon.ProducerBatch
@@ -77,7 +77,7 @@ function outcome.attempt_failed(engine, batch, err, node)
     api = "Produce",
     node = node,
     topic = batch.topic.name,
-    partition = batch.index,
+    partition = batch.partition.index,
   }
   local delay = retry.ask(engine:policy_for(batch) or engine.backoff, failure)
   if not delay then return engine:fail(batch, err) end
@@ -114,14 +114,14 @@ local function refusal(batch, reply, call)
     call.address,
     batch.count,
     batch.count == 1 and "" or "s",
-    batch.size,
+    batch.native.writer.size,
     place(batch)
   )
   local detail = culprit and culprit.batch_index_error_message or reply.error_message
   return errors.new(reply.error_code, detail and message .. ": " .. detail or message, {
     node = node,
     topic = batch.topic.name,
-    partition = batch.index,
+    partition = batch.partition.index,
     maybe_applied = not REFUSED[reply.error_code] or reply.base_offset >= 0,
   })
 end
@@ -135,7 +135,7 @@ local function follow_leader(engine, batch, reply, response)
   metadata:refresh()
   if not leader then return end
   local id, epoch = leader.leader_id, leader.leader_epoch
-  if metadata:hint(topic.name, batch.index, id, epoch, response.node_endpoints) then
+  if metadata:hint(topic.name, batch.partition.index, id, epoch, response.node_endpoints) then
     topic:set_leader(batch.partition, id)
   end
 end

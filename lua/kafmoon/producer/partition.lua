@@ -13,7 +13,10 @@ local PROOF_SECONDS = 60
 
 ---@class kafmoon.ProducerPartition
 ---@field topic kafmoon.ProducerTopic
----@field index integer
+---@field index integer with the next three, what the protocol's encoder reads
+---@field records kafmoon.ProducerPartition itself
+---@field chain ffi.cdata*|false of the batch that is being sent
+---@field size integer
 ---@field leader integer
 ---@field first kafmoon.ProducerBatch|false
 ---@field last kafmoon.ProducerBatch|false
@@ -36,9 +39,11 @@ Partition.__index = Partition
 ---@param index integer
 ---@return kafmoon.ProducerPartition
 function Partition.new(topic, index)
-  return setmetatable({
+  local self = setmetatable({
     topic = topic,
     index = index,
+    chain = false,
+    size = 0,
     leader = -1,
     first = false,
     last = false,
@@ -52,6 +57,8 @@ function Partition.new(topic, index)
     queued_on = -1,
     last_error = false,
   }, Partition)
+  self.records = self
+  return self
 end
 
 ---@param batch kafmoon.ProducerBatch

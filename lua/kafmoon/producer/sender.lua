@@ -26,6 +26,7 @@ local FIRST_WITH_ZSTD, LAST_WITH_NAMES = 7, 12
 ---@class kafmoon.Sender
 ---@field engine kafmoon.ProducerEngine
 ---@field nodes table<integer, kafmoon.ProducerNode>
+---@field node_count integer
 ---@field due kafmoon.ProducerNode[] those that need a request
 ---@field pump_coming boolean
 ---@field window integer
@@ -40,6 +41,7 @@ function Sender.new(engine)
   return setmetatable({
     engine = engine,
     nodes = {},
+    node_count = 0,
     due = {},
     pump_coming = false,
     -- Without sequences, only one batch at a time keeps a partition in order through retries.
@@ -59,6 +61,7 @@ function Sender:add_node(id)
   local how = { node = id, deadline = math.huge, fail_fast = true, engine = self.engine }
   if self.engine.options.compression_type == "zstd" then how.min_version = FIRST_WITH_ZSTD end
   self.nodes[id] = { id = id, how = how, head = 1, tail = 0, waiting = false, listed = false }
+  self.node_count = self.node_count + 1
   return self.nodes[id]
 end
 
@@ -138,7 +141,7 @@ function Sender:seal(batch)
     return false
   end
   local writer = batch.native.writer
-  batch.chain, batch.size = writer.chain, writer.size
+  partition.chain, partition.size = writer.chain, writer.size
   return true
 end
 
@@ -154,7 +157,7 @@ local function include(request, batch, topic_data)
     clear(entry.partition_data)
     topic_data[#topic_data + 1] = entry
   end
-  entry.partition_data[#entry.partition_data + 1] = batch
+  entry.partition_data[#entry.partition_data + 1] = partition
   request[#request + 1] = batch
   batch.in_flight = true
   partition.in_flight, partition.node = partition.in_flight + 1, request.node.id
@@ -174,7 +177,7 @@ local function build(request)
     pop(node)
     if self:seal(batch) then
       include(request, batch, topic_data)
-      room = room - batch.size
+      room = room - batch.partition.size
     end
     batch = self:peek(node, now)
   end

@@ -41,7 +41,6 @@ local function distribute(topic, batch)
   end
 
   local record, own_notes, owners = replay.record, engine.notes[batch.id], engine.owners[batch.id]
-  local tags = engine.tags[batch.id]
   for index = 0, count - 1 do
     native.km_replay_next(replay)
     local note, owner = own_notes and own_notes[index], owners and owners[index]
@@ -52,9 +51,9 @@ local function distribute(topic, batch)
       batch.maybe_written = index > 0
       return engine:fail(batch, no_memory)
     end
-    if note then own_notes[index] = notes.attach(engine.notes, accumulator, note) end
-    if owner then owners[index] = notes.attach(engine.owners, accumulator, owner) end
-    if tags and tags[index] ~= nil then notes.attach(engine.tags, accumulator, tags[index]) end
+    for _, book in ipairs(engine.books) do
+      notes.move(book, batch, index, accumulator)
+    end
     if err then
       engine:take_batches(batch)
       engine:fail(topic.staged.last --[[@as kafmoon.ProducerBatch]], err)

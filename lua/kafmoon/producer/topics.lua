@@ -128,10 +128,14 @@ end
 ---@param engine kafmoon.ProducerEngine
 ---@return kafmoon.ProducerTopics
 function Topics.new(engine)
-  local self = setmetatable(
-    { engine = engine, by_name = {}, by_id = {}, by_number = {}, last_number = 0, lack_ids = false },
-    Topics
-  )
+  local self = setmetatable({
+    engine = engine,
+    by_name = {},
+    by_id = {},
+    by_number = {},
+    last_number = 0,
+    lack_ids = false,
+  }, Topics)
   engine.core.metadata:listen(metadata_changed, self)
   return self
 end

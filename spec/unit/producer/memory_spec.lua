@@ -65,7 +65,7 @@ describe("a producer's buffer", function()
     assert.equal(0, producer.session.engine.accumulator.memory)
   end)
 
-  it("covers what is kept for on_delivery", function()
+  it("keeps little beside it for on_delivery", function()
     local limit, delivered = 8 * 2 ^ 20, 0
     local producer, release = stalled(1, { buffer_memory = limit, max_block_ms = 0 })
     local function on_delivery()
@@ -75,11 +75,10 @@ describe("a producer's buffer", function()
     local before = collectgarbage "count"
     local count = fill(producer, { on_delivery = on_delivery })
     collectgarbage()
-    assert.is_true((collectgarbage "count" - before) * 1024 < limit)
+    assert.is_true((collectgarbage "count" - before) * 1024 < limit / 2)
     release()
     assert(producer:flush())
     assert.equal(count, delivered)
-    assert.equal(0, producer.session.engine.accumulator.noted)
   end)
 
   it("is released by a cancelled sender without losing what was accepted", function()
