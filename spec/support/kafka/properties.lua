@@ -11,6 +11,7 @@ local FRUGAL = {
   ["group.consumer.heartbeat.interval.ms"] = 500,
   ["group.consumer.min.heartbeat.interval.ms"] = 100,
   ["group.consumer.min.session.timeout.ms"] = 1000,
+  ["log.cleaner.backoff.ms"] = 200,
   ["log.cleaner.dedupe.buffer.size"] = 4 * 2 ^ 20,
   ["log.index.size.max.bytes"] = 2 ^ 20,
   ["num.io.threads"] = 4,
@@ -59,6 +60,9 @@ return function(cluster, node)
   local controller, settings = cluster.controller, cluster.settings
   local identity = {
     ["node.id"] = node.id,
+    -- These two touch only the clients that name a rack.
+    ["broker.rack"] = "rack-" .. node.id,
+    ["replica.selector.class"] = "org.apache.kafka.common.replica.RackAwareReplicaSelector",
     ["process.roles"] = node.roles,
     ["log.dirs"] = node.directory .. "/data",
     ["controller.quorum.voters"] = ("%d@127.0.0.1:%d"):format(
