@@ -13,6 +13,7 @@ local STAGES = { ["end"] = "acknowledged", read = "read", copied = "copied" }
 ---@field partitions integer
 ---@field lives chaos.Life[]
 ---@field repairs { time: number, faults: string }[]
+---@field commits { partition: integer, offset: number, time: number }[] as the brokers showed them
 ---@field input chaos.Log
 ---@field output chaos.Log
 
@@ -128,12 +129,22 @@ local function check_group(history, report)
   for event in events(history.lives) do
     if event.event == "read" then
       local place = event.partition .. "/" .. event.offset
-      read[place] = true
+      read[place] = math.min(read[place] or math.huge, event.time)
       if values[place] ~= event.value then report("misread", "%q at %s", event.value, place) end
     end
   end
   for place in pairs(values) do
     if not read[place] then report("unread", "%s", place) end
+  end
+  -- A kill at that moment would have lost the record.
+  local covered = {}
+  for _, commit in ipairs(history.commits) do
+    local first = covered[commit.partition] or 0
+    for offset = first, commit.offset - 1 do
+      local place = commit.partition .. "/" .. offset
+      if (read[place] or math.huge) > commit.time then report("committed early", "%s", place) end
+    end
+    covered[commit.partition] = math.max(first, commit.offset)
   end
 end
 

@@ -29,7 +29,7 @@ local function keep(stage, history, folder)
   for _, node in ipairs(stage.cluster.processes) do
     dir.copyfile(node.log, ("%s/node%d.log"):format(folder, node.id))
   end
-  for _, part in ipairs { "input", "output", "repairs" } do
+  for _, part in ipairs { "input", "output", "repairs", "commits" } do
     files.write(
       ("%s/%s.jsonl"):format(folder, part),
       table.concat(tablex.imap(cjson.encode, history[part]), "\n")

@@ -48,6 +48,7 @@ function Stage.start(classic_transactions)
     return probe and probe:close(), self.proxy:stderr()
   end)
   self.client = kafka.client { bootstrap_servers = self.direct_servers, request_timeout_ms = 3000 }
+  self.client:on("log", function() end) -- brokers that are down are expected
   self.admin = self.client:admin { timeout = 60 }
   return setmetatable(self, Stage)
 end

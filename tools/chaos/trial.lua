@@ -76,6 +76,18 @@ local function strike_and_repair(scene, names)
   return descriptions
 end
 
+---@param stage chaos.Stage
+---@param group_id string
+---@param commits table[]
+local function watch_commits(stage, group_id, commits)
+  while true do
+    for _, commit in ipairs(stage.admin:group_offsets(group_id, { timeout = 1 }) or {}) do
+      commit.time, commits[#commits + 1] = system.monotime(), commit
+    end
+    kafka.sleep(0.1)
+  end
+end
+
 ---Leaves it to the checker to say what is wrong if the wait runs out.
 ---@param fleet chaos.Fleet
 ---@param check fun(): any
@@ -101,8 +113,16 @@ return function(stage, plan)
   local scene = { stage = stage, random = messages.random(plan.seed) }
   local fleet = Fleet.new(workers(scene, plan, { input = input, output = output }))
   scene.fleet = fleet
-  local history =
-    { partitions = PARTITIONS, lives = fleet.lives, repairs = {}, faults = {}, slowest = 0 }
+  local history = {
+    partitions = PARTITIONS,
+    lives = fleet.lives,
+    repairs = {},
+    commits = {},
+    faults = {},
+    slowest = 0,
+  }
+
+  local watcher = assert(kafka.spawn(watch_commits, stage, input .. "-members", history.commits))
 
   local function resume(after)
     local time = system.monotime()
@@ -133,6 +153,8 @@ return function(stage, plan)
     read_logs()
     return not moving or checker.is_drained(history)
   end)
+  watcher:cancel()
+  watcher:wait()
   fleet:stop_all()
   read_logs()
   assert(stage.admin:delete_topics { input, output })

@@ -29,6 +29,7 @@ local function sound_history()
     partitions = 1,
     lives = { { name = "p", events = events, pauses = {}, status = 0, stderr = "" } },
     repairs = { { time = 0, faults = "the start" } },
+    commits = { { partition = 0, offset = 2, time = 7.5 } },
     input = log(A, B),
     output = log(A, B),
   }
@@ -46,6 +47,7 @@ describe("the chaos checker", function()
       reordered = { input = log(B, A) },
       invented = { input = log(A, B, "other") },
       ["written though refused"] = { input = log(A, B, C) },
+      ["committed early"] = { commits = { { partition = 0, offset = 1, time = 6.5 } } },
       miscopied = { output = log(A, B, B) },
       stuck = { repairs = { { time = 1.5, faults = "a fault" } } },
     }
