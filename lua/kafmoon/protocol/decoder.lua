@@ -135,8 +135,7 @@ local function byte_names(first, size)
   return table.concat(names, ", ")
 end
 
-jit.off(integer)
-jit.off(byte_names)
+Source.keep_interpreted { integer, byte_names, schema.fields, schema.layout }
 
 ---@param kind string
 ---@param target string

@@ -3,8 +3,6 @@ local ffi = require "ffi"
 local null = require "kafmoon.null"
 local uuid = require "kafmoon.protocol.uuid"
 
-jit.off(true, true) -- it runs once for each API
-
 local schema = {}
 
 ---@class kafmoon.Field

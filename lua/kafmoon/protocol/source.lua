@@ -12,7 +12,8 @@ Source.__index = Source
 ---@param class table
 function Source.keep_interpreted(class)
   for _, method in pairs(class) do
-    if type(method) == "function" then jit.off(method, true) end
+    -- It raises inside a finalizer, where the drain at exit may be the first to need a codec.
+    if type(method) == "function" then pcall(jit.off, method, true) end
   end
 end
 
