@@ -187,8 +187,7 @@ describe("when a worker ends", function()
   end)
 
   it("with every timer taken, it still delivers", function()
-    local server, cluster =
-      fixture.start { init = PATIENT, http = "lua_max_running_timers 1;" }
+    local server, cluster = fixture.start { init = PATIENT, http = "lua_max_running_timers 1;" }
     server:run [[
       ngx.timer.at(0, function()
         repeat ngx.sleep(0.01) until ngx.worker.exiting()

@@ -10,6 +10,9 @@ local tablex = require "pl.tablex"
 
 local BINARY = os.getenv "NGINX" or "/usr/sbin/nginx"
 
+-- nginx would search these too.
+local NO_PATHS = { LUA_PATH = false, LUA_CPATH = false }
+
 local CONFIGURATION = [[
 worker_processes $workers;
 error_log stderr $log_level;
@@ -122,7 +125,7 @@ function nginx.start(settings)
     globals = globals .. " user root;" -- nobody else may be able to read the checkout
   end
   argv:extend { BINARY, "-p", directory, "-c", server.file, "-e", "stderr", "-g", globals }
-  server.child = process.spawn(argv, { env = settings.env })
+  server.child = process.spawn(argv, { env = tablex.union(NO_PATHS, settings.env or {}) })
   running[server] = true
   await_workers(server, List())
   return server

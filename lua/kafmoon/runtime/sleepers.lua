@@ -79,7 +79,9 @@ function sleepers.sweep()
       all[sleeper] = nil
       local condition = not waiter.outcome and waiter.condition
       waiter:wake("cancelled")
-      if condition and condition.on_abandon then scheduler.defer(condition.on_abandon, condition) end
+      if condition and condition.on_abandon then
+        scheduler.defer(condition.on_abandon, condition)
+      end
     end
   end
 end

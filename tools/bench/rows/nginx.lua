@@ -49,14 +49,16 @@ local function open(row)
       local requests, accepted = server:run [[return require("handlers").counts()]]
       local produced, wanted = sink.counts().produced, with_kafka and requests - handled or 0
       local agree = produced == accepted and produced - produced_before == wanted
-      return agree and requests, ("the sink has %d of %d"):format(produced - produced_before, wanted)
+      return agree and requests,
+        ("the sink has %d of %d"):format(produced - produced_before, wanted)
     end)
     requests, handled = requests - handled, requests
     return requests
   end
 
   local function sample(contender, seconds)
-    local with_kafka, produced, cpu = contender ~= BASELINE, sink.counts().produced, cpu_time(worker)
+    local with_kafka, produced, cpu =
+      contender ~= BASELINE, sink.counts().produced, cpu_time(worker)
     local settings = { prefix = { "taskset", "-c", program.SERVER_CPU } }
     local load = wrk.start(server.url .. (with_kafka and "/with" or "/sans"), settings)
     eventually(function()
