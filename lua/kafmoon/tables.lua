@@ -1,4 +1,6 @@
 -- What Lua's table library lacks.
+local null = require "kafmoon.null"
+
 local tables = {}
 
 ---A deep copy. Tables with a metatable, such as kafka.null, are objects and stay themselves.
@@ -24,6 +26,18 @@ function tables.sorted_keys(map)
   end
   table.sort(keys)
   return keys
+end
+
+---@param value any
+---@return boolean
+function tables.is_list(value)
+  if type(value) ~= "table" or value == null then return false end
+  local count = 0
+  for _ in pairs(value) do
+    count = count + 1
+    if value[count] == nil then return false end
+  end
+  return true
 end
 
 return tables

@@ -1,4 +1,5 @@
 -- Checks the arguments of admin calls.
+local is_list = require("kafmoon.tables").is_list
 local misuse = require "kafmoon.misuse"
 local null = require "kafmoon.null"
 local text = require "kafmoon.text"
@@ -7,18 +8,6 @@ local arguments = {}
 
 ---The name of a check below, or a table keyed by the valid strings.
 ---@alias kafmoon.admin.Kind string|table<string, any>
-
----@param value any
----@return boolean
-local function is_list(value)
-  if type(value) ~= "table" or value == null then return false end
-  local count = 0
-  for _ in pairs(value) do
-    count = count + 1
-    if value[count] == nil then return false end
-  end
-  return true
-end
 
 ---@param low number
 ---@param high number

@@ -145,16 +145,18 @@ local function still_active(group_id)
   return errors.new("NON_EMPTY_GROUP", message)
 end
 
----@param operation kafmoon.admin.Operation
+---OffsetCommit and OffsetDelete have one shape; the codec leaves out what the latter lacks.
+---@param api string
+---@param action string with a %s for the group
 ---@param group_id string
----@param partitions table[]
-local function commit(operation, group_id, partitions)
-  operation:run({
-    api = "OffsetCommit",
-    action = ("reset group %s on"):format(text.quote(group_id)),
+---@return kafmoon.admin.Step
+local function change_step(api, action, group_id)
+  return {
+    api = api,
+    action = action:format(text.quote(group_id)),
     to = { group = group_id },
     changes = true,
-    max_version = LAST_VERSION_WITH_NAMES,
+    max_version = api == "OffsetCommit" and LAST_VERSION_WITH_NAMES or nil,
     body = function(list)
       local topics = items.nest(list, function(item)
         return { partition_index = item.partition, committed_offset = item.offset }
@@ -164,7 +166,14 @@ local function commit(operation, group_id, partitions)
     entries = function(response, list)
       return items.match_partitions(list, response.topics)
     end,
-  }, partitions)
+  }
+end
+
+---@param operation kafmoon.admin.Operation
+---@param group_id string
+---@param partitions table[]
+local function commit(operation, group_id, partitions)
+  operation:run(change_step("OffsetCommit", "reset group %s on", group_id), partitions)
   for _, item in ipairs(items.recover(partitions, "UNKNOWN_MEMBER_ID")) do
     item.error = still_active(group_id) -- a member has joined since the check
   end
@@ -216,21 +225,10 @@ calls.delete_offsets = {
     local selection = arguments.partitions(partitions)
     return function(operation)
       local results = cluster.expand(operation, selection)
-      operation:run({
-        api = "OffsetDelete",
-        action = ("delete the offset of group %s on"):format(text.quote(group_id)),
-        to = { group = group_id },
-        changes = true,
-        body = function(list)
-          local topics = items.nest(list, function(item)
-            return { partition_index = item.partition }
-          end)
-          return { group_id = group_id, topics = topics }
-        end,
-        entries = function(response, list)
-          return items.match_partitions(list, response.topics)
-        end,
-      }, results)
+      operation:run(
+        change_step("OffsetDelete", "delete the offset of group %s on", group_id),
+        results
+      )
       return items.results(results)
     end
   end,

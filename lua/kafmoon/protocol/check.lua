@@ -1,5 +1,6 @@
 -- Checks a user's request against its API, and finds the versions that can carry it.
 local ffi = require "ffi"
+local is_list = require("kafmoon.tables").is_list
 local misuse = require "kafmoon.misuse"
 local null = require "kafmoon.null"
 local text = require "kafmoon.text"
@@ -83,18 +84,6 @@ local function expectation(kind, value)
   local lua_type = LUA_TYPES[kind] or "string"
   if type(value) ~= lua_type or rawequal(value, null) then return "a " .. lua_type end
   if kind == "string" and #value > MAX_STRING then return "a string of at most 32767 bytes" end
-end
-
----@param value any
----@return boolean
-local function is_list(value)
-  if type(value) ~= "table" or value == null then return false end
-  local count = 0
-  for _ in pairs(value) do
-    count = count + 1
-    if value[count] == nil then return false end
-  end
-  return true
 end
 
 ---@param walk kafmoon.RequestWalk

@@ -135,7 +135,7 @@ local function byte_names(first, size)
   return table.concat(names, ", ")
 end
 
-Source.keep_interpreted { integer, byte_names, schema.fields, schema.layout }
+Source.keep_interpreted { integer, byte_names }
 
 ---@param kind string
 ---@param target string

@@ -1,4 +1,5 @@
 -- Turns the generated rows into field definitions.
+local Source = require "kafmoon.protocol.source"
 local ffi = require "ffi"
 local null = require "kafmoon.null"
 local uuid = require "kafmoon.protocol.uuid"
@@ -119,5 +120,8 @@ function schema.element(field)
     default = default_of(field.type, false) or false,
   }, { __index = field }) --[[@as kafmoon.Field]]
 end
+
+Source.keep_interpreted(schema)
+Source.keep_interpreted { default_of }
 
 return schema

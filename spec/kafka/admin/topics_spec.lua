@@ -37,7 +37,10 @@ describe("admin, on a real cluster,", function()
     assert.equal(cluster.id, description.cluster_id)
     assert.is_table(description.brokers[description.controller])
     for id, node in ipairs(cluster.nodes) do
-      assert.same({ id = id, host = "127.0.0.1", port = node.port }, description.brokers[id])
+      assert.same(
+        { id = id, host = "127.0.0.1", port = node.port, rack = "rack-" .. id },
+        description.brokers[id]
+      )
     end
   end)
 
