@@ -1,5 +1,7 @@
 -- Text that is equal only for option values that do the same. An nginx handler makes its tables
 -- and closures anew for each request, so their addresses will not do.
+local tables = require "kafmoon.tables"
+
 local fingerprint = {}
 
 local WEAK_KEYS = { __mode = "k" }
@@ -24,29 +26,11 @@ local function same_closure(a, b)
   return getfenv(a) == getfenv(b)
 end
 
----@param a any
----@param b any
----@param depth integer how many levels of tables may still be opened
----@return boolean
-local function alike(a, b, depth)
-  if rawequal(a, b) then return true end
-  if type(a) ~= type(b) then return false end
-  if type(a) == "function" then return same_closure(a, b) end
-  if type(a) ~= "table" or depth == 0 or getmetatable(a) ~= getmetatable(b) then return false end
-  for key, value in next, a do
-    if not alike(value, rawget(b, key), depth - 1) then return false end
-  end
-  for key in next, b do
-    if rawget(a, key) == nil then return false end
-  end
-  return true
-end
-
 ---@param value table|function
 ---@return string
 local function name_of(value)
   for original, name in pairs(originals) do
-    if alike(value, original, 1) then return name end
+    if tables.equal(value, original, 1, same_closure) then return name end
   end
   last_serial = last_serial + 1
   originals[value] = "#" .. last_serial

@@ -6,14 +6,39 @@ local tables = {}
 ---A deep copy. Tables with a metatable, such as kafka.null, are objects and stay themselves.
 ---@generic T
 ---@param value T
+---@param levels? integer how many to copy, of a table that may contain itself
 ---@return T
-function tables.copy(value)
-  if type(value) ~= "table" or getmetatable(value) then return value end
+function tables.copy(value, levels)
+  if type(value) ~= "table" or levels == 0 or getmetatable(value) then return value end
   local result = {}
   for key, item in pairs(value) do
-    result[key] = tables.copy(item)
+    result[key] = tables.copy(item, levels and levels - 1)
   end
   return result
+end
+
+---Compares by content what `copy` would copy, and the rest by identity.
+---@param a any
+---@param b any
+---@param levels integer
+---@param same_function? fun(a: function, b: function): boolean for two that are not identical
+---@return boolean
+function tables.equal(a, b, levels, same_function)
+  if rawequal(a, b) then return true end
+  local kind = type(a)
+  if kind ~= type(b) then return false end
+  if kind == "function" and same_function then return same_function(a, b) end
+  if kind ~= "table" or levels == 0 or getmetatable(a) or getmetatable(b) then return false end
+  for key, value in next, b do
+    local other = a[key]
+    if other ~= value and not tables.equal(other, value, levels - 1, same_function) then
+      return false
+    end
+  end
+  for key in next, a do
+    if b[key] == nil then return false end
+  end
+  return true
 end
 
 ---@generic K

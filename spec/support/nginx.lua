@@ -10,8 +10,8 @@ local tablex = require "pl.tablex"
 
 local BINARY = os.getenv "NGINX" or "/usr/sbin/nginx"
 
--- nginx would search these too.
-local NO_PATHS = { LUA_PATH = false, LUA_CPATH = false }
+-- nginx would search these paths too, and takes NGINX for a list of sockets.
+local UNSET = { LUA_PATH = false, LUA_CPATH = false, NGINX = false }
 
 local CONFIGURATION = [[
 worker_processes $workers;
@@ -52,11 +52,11 @@ Server.__index = Server
 
 local running = {}
 
--- OpenResty has the Lua module built in. NGINX_MODULES names the folder of an unpacked build.
+-- OpenResty has the Lua module built in.
 local function module_lines()
   local built = process.run({ BINARY, "-V" }).stderr
   if built:find "%-%-add%-module=%S*lua" then return "" end
-  local folder = os.getenv "NGINX_MODULES" or assert(built:match "%-%-modules%-path=(%S+)", built)
+  local folder = assert(built:match "%-%-modules%-path=(%S+)", built)
   local lines = "load_module %s/ndk_http_module.so;\nload_module %s/ngx_http_lua_module.so;\n"
   return lines:format(folder, folder)
 end
@@ -125,7 +125,7 @@ function nginx.start(settings)
     globals = globals .. " user root;" -- nobody else may be able to read the checkout
   end
   argv:extend { BINARY, "-p", directory, "-c", server.file, "-e", "stderr", "-g", globals }
-  server.child = process.spawn(argv, { env = tablex.union(NO_PATHS, settings.env or {}) })
+  server.child = process.spawn(argv, { env = tablex.union(UNSET, settings.env or {}) })
   running[server] = true
   await_workers(server, List())
   return server

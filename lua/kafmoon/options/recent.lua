@@ -3,21 +3,7 @@
 local tables = require "kafmoon.tables"
 
 local MOST_REMEMBERED = 8
-
----@param copy any from tables.copy
----@param given any
----@return boolean
-local function same(copy, given)
-  if copy == given then return true end
-  if type(copy) ~= "table" or type(given) ~= "table" or getmetatable(given) then return false end
-  for name, value in pairs(given) do
-    if copy[name] ~= value and not same(copy[name], value) then return false end
-  end
-  for name in pairs(copy) do
-    if given[name] == nil then return false end
-  end
-  return true
-end
+local LEVELS = 2 -- the options, and the lists among them
 
 ---@generic T: function
 ---@param check T takes options, and anything else that decides its result, which nobody may change
@@ -28,11 +14,14 @@ return function(check)
   return function(given, context)
     for i = 1, #remembered do
       local entry = remembered[i]
-      if entry.context == context and same(entry.given, given) then return entry.result end
+      if entry.context == context and tables.equal(entry.given, given, LEVELS) then
+        return entry.result
+      end
     end
     local result = check(given, context)
     if getmetatable(given) then return result end -- it could change, and cannot be copied
-    remembered[next_slot] = { given = tables.copy(given), context = context, result = result }
+    remembered[next_slot] =
+      { given = tables.copy(given, LEVELS), context = context, result = result }
     next_slot = next_slot % MOST_REMEMBERED + 1
     return result
   end
