@@ -74,8 +74,8 @@ function Terminal:resize(columns, rows)
   tmux("resize-window", "-t", self.name, "-x", columns, "-y", rows)
 end
 
-local function prompts(screen, prompt)
-  return select(2, ("\n" .. screen):gsub("\n" .. prompt, ""))
+local function prompts(screen)
+  return select(2, ("\n" .. screen):gsub("\nkafmoon>", ""))
 end
 
 -- Enters lines at kafmoon's prompt, waits for the next prompt, and returns what came between.
@@ -84,8 +84,7 @@ function Terminal:ask(entry)
   self:type(entry .. "\n")
   local screen = eventually(function()
     local now = self:screen()
-    return prompts(now, "kafmoon>") > prompts(before, "kafmoon>") and now:find "\nkafmoon>$" and now,
-      now
+    return prompts(now) > prompts(before) and now:find "\nkafmoon>$" and now, now
   end)
   local last_line = entry:match "[^\n]*$":match "^%s*(.-)%s*$"
   local _, echoed = screen:find(last_line .. "\n", #before, true)

@@ -7,7 +7,7 @@ local text = require "kafmoon.text"
 ---@param high? number
 ---@return fun(given: string): number?, string?
 local function whole(name, high)
-  high = high or 2 ^ 53
+  high = high or (2 ^ 53)
   return function(given)
     local number = given:find "^%d+$" and tonumber(given)
     if number and number <= high then return number end
@@ -70,7 +70,7 @@ or on SIGTERM or Ctrl-C, consumers stop, records are flushed and groups left.]]
 end
 
 function define.produce(command)
-  command:description "Writes a record for each line. Blank lines are skipped."
+  command:description "Writes a record for each line. Empty lines are skipped."
   command:argument("topic", "Where to write.")
   command:argument("file", "Standard input by default."):args "?"
   local json = command:flag("--json", "Read JSON Lines, as consume --json writes them.")
@@ -90,7 +90,7 @@ function define.produce(command)
     command:flag("--repartition", "Ignore the partitions that JSON lines name.")
   )
   option(command, "-z --compression CODEC", "none, gzip, snappy, lz4 or zstd.")
-  command:mutex(json, command:flag("--keep-empty", "Write a blank line as an empty record."))
+  command:mutex(json, command:flag("--keep-empty", "Write an empty line as an empty record."))
 end
 
 function define.consume(command)
@@ -168,8 +168,9 @@ local function new_parser(words)
   parser:require_command(false):command_target("command"):help_description_margin(MARGIN)
   parser:usage "Usage: kafmoon [-b HOST:PORT | --mock] [-F FILE] [-X NAME=VALUE] [COMMAND ...]"
   parser:epilog(EXAMPLES)
+  local brokers = option(parser, "-b --brokers HOST:PORT", "By default $KAFMOON_BOOTSTRAP_SERVERS.")
   parser:mutex(
-    option(parser, "-b --brokers HOST:PORT", "By default $KAFMOON_BOOTSTRAP_SERVERS."):hidden_name "--bootstrap-server",
+    brokers:hidden_name "--bootstrap-server", -- as in Kafka's own tools
     parser:flag("--mock", "Use a built-in cluster of three brokers.")
   )
   option(parser, "-F --config FILE", "Read a client.properties."):count "*"

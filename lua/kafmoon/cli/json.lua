@@ -64,6 +64,7 @@ end
 ---@return string
 function json.number(number)
   if type(number) == "cdata" then return (tostring(number):gsub("U?LL$", "")) end
+  ---@cast number number
   if number % 1 == 0 and math.abs(number) <= 2 ^ 53 then return ("%d"):format(number) end
   if number - number ~= 0 then return "null" end -- infinite, or not a number
   local short = ("%.15g"):format(number)

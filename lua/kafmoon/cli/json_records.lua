@@ -143,6 +143,7 @@ function json_records.parse(line)
   json_input = json_input or require "kafmoon.cli.json_input"
   local object, problem = json_input.object(line)
   if not object then return nil, problem end
+  ---@type boolean, any
   local ok, result = pcall(record_of, object, line)
   if ok then return result end
   if type(result) ~= "table" then error(result, 0) end

@@ -77,7 +77,7 @@ local function read_tails(session, tails, count)
       local tail = tails[record.partition]
       local i = #tail.offsets + 1
       tail.offsets[i] = record.offset
-      tail.times[i] = math.max(tonumber(record.timestamp_ms), tail.times[i - 1] or -math.huge)
+      tail.times[i] = math.max(tonumber(record.timestamp_ms) or 0, tail.times[i - 1] or -math.huge)
     end)
     reach = reach * 4
   until not assignment[1]
@@ -117,7 +117,10 @@ function newest.starts(session, ranges, count)
   for i, range in ipairs(ranges) do
     local tail = tails[range.partition]
     local index = #tail.times
-    while index > 0 and (tail.times[index] > oldest or tail.times[index] == oldest and ties > 0) do
+    local furthest = math.max(0, index - count)
+    while
+      index > furthest and (tail.times[index] > oldest or tail.times[index] == oldest and ties > 0)
+    do
       if tail.times[index] == oldest then ties = ties - 1 end
       index = index - 1
     end

@@ -32,7 +32,7 @@ local function parse_headers(settings)
   return headers[1] and headers
 end
 
----@alias kafmoon.LineSender fun(key: string?, value: string|string.buffer?, number: integer): string?
+---@alias kafmoon.LineSender fun(key: string?, value: any, number: integer): string?
 
 ---@param send kafmoon.LineSender
 ---@param arguments table
@@ -66,7 +66,10 @@ local function json_lines(send, arguments, extras, partition_count)
   return function(bytes, length, number)
     local line = ffi.string(bytes, length)
     local record, problem = parse(line)
-    if not record then return line:find "%S" and problem or nil end
+    if not record then
+      if line:find "^%s*%[" then return "a JSON array is not JSON Lines; try jq -c '.[]'" end
+      return line:find "%S" and problem or nil
+    end
     if own_partitions then
       if (record.partition or 0) >= partition_count then
         local message = "%s has no partition %d; add --repartition to place records by their keys"
@@ -86,6 +89,7 @@ end
 ---@return file* file
 ---@return number? size unless it is a pipe or a terminal
 local function open_input(path)
+  ---@type file*?, string?
   local file, problem = io.stdin, nil
   if path and path ~= "-" then
     file, problem = io.open(path, "rb")
@@ -119,11 +123,12 @@ end
 ---@param size? number
 ---@return fun() stop
 local function show_progress(tally, reader, size)
-  local write, timer = log.output, nil
-  function log.output(line)
+  local write = log.output
+  rawset(log, "output", function(line)
     tally:erase()
     write(line)
-  end
+  end)
+  local timer ---@type kafmoon.Timer
   timer = runtime.timer(function()
     tally:draw(reader.bytes, size)
     timer:start(runtime.now() + 0.1)

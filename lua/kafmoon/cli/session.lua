@@ -70,7 +70,7 @@ function Session:new_client(given)
     if merged[name] == nil then merged[name] = value end
   end
   for known in pairs(self.clients) do
-    if known.closed then self.clients[known] = nil end
+    if known.closed and not known.lost_output then self.clients[known] = nil end
   end
   local client = new_client(merged)
   self.clients[client] = true
@@ -195,7 +195,7 @@ function Session:close()
   for client in pairs(self.clients) do
     local _, err = client:close(client.options.exit_timeout_ms / 1000)
     if err then failure.say(err) end
-    status = err and failure.FAILED or status
+    if err or client.lost_output then status = failure.FAILED end
   end
   runtime.drain()
   if self.cluster then self.cluster:close() end

@@ -21,7 +21,8 @@ end
 function views.topics(session, internal)
   -- One request, and none of the admin client to load: scripts call this one in loops.
   local how, topics = { timeout = session.timeout, fail_fast = true }, {}
-  for _, topic in ipairs(check(session:client():request("Metadata", { topics = null }, how)).topics) do
+  local response = check(session:client():request("Metadata", { topics = null }, how))
+  for _, topic in ipairs(response.topics) do
     if internal or not topic.is_internal then
       topics[#topics + 1] = {
         name = topic.name,
@@ -83,7 +84,7 @@ local function ping(client, node, timeout)
   local _, err = client:request("ApiVersions", {}, how) -- connects
   local started = runtime.now()
   err = err or select(2, client:request("ApiVersions", {}, how))
-  if err then return { error = tostring(err) } end
+  if err then return { error = err.message:match ":%d+: (.*)" or err.message } end
   return { latency_ms = math.ceil((runtime.now() - started) * 1e5) / 100 }
 end
 
@@ -138,7 +139,7 @@ function views.tail(session, topic, count)
   newest.read(session, starts, function(record)
     local row = record:to_table()
     -- Whatever their timestamps say, a partition's records keep their order.
-    latest[row.partition] = math.max(tonumber(row.timestamp_ms), latest[row.partition] or -1)
+    latest[row.partition] = math.max(tonumber(row.timestamp_ms) or 0, latest[row.partition] or -1)
     rows[#rows + 1], times[row] = row, latest[row.partition]
     if row.headers[1] then columns[6] = "headers" end
   end)

@@ -27,7 +27,9 @@ function chunks.compile(source)
     chunk, problem = loadstring(source, NAME)
   end
   if not chunk then
-    -- `1 +` is no statement, yet may become an expression; a lone misspelt word never will.
+    ---@cast problem string
+    ---@cast as_expression string
+    -- `1 +` is no statement, yet it may become an expression.
     local unfinished = problem:find "'<eof>'$" or as_expression:find "'<eof>'$"
     return nil, chunks.tidy(problem), unfinished and not problem:find "unfinished string"
   end

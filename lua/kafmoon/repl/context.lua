@@ -60,8 +60,8 @@ local BEFORE_VALUES = { ["return"] = true, ["in"] = true, ["and"] = true, ["or"]
 return function(source)
   local brackets, at, name, previous = {}, 1, nil, nil
   while true do
-    at = source:find("%S", at)
-    if not at then break end
+    at = source:find("%S", at) or 0
+    if at == 0 then break end
     local mark, chain = source:sub(at, at), source:match("^[%w_.:]+", at)
     if chain and at + #chain > #source then
       local head, word = chain:match "^(.-)([%w_]*)$"

@@ -257,7 +257,9 @@ function Page:explain(subject)
   local code = type(subject) == "table" and rawget(subject, "code") or subject
   if kind then return self:object(kind) end
   if type(subject) == "string" then return self:search(subject) end
-  if type(subject) == "function" then return self:function_(subject) end
+  if type(subject) == "function" or subject == require("kafmoon").now then
+    return self:function_(subject)
+  end
   if subject == require "kafmoon.retry" then return self:search "kafka.retry" end
   if subject == errors.kinds then return LISTS.errors(self) end
   if errors.kinds[code] then return self:error(errors.kinds[code]) end

@@ -16,7 +16,7 @@ local CLASS_MODULES = {
   ["kafmoon.runtime.task"] = "task",
 }
 local DESCRIPTIONS =
-  { ["kafmoon admin"] = "admin", ["kafmoon mock"] = "cluster", ["batch of"] = "batch" }
+  { ["kafmoon admin"] = "admin", ["mock cluster"] = "cluster", ["batch of"] = "batch" }
 
 ---Which of kafmoon's objects it is, by the name that the help has for it.
 ---@param value any
@@ -65,18 +65,16 @@ function members.resolve(path)
   return value
 end
 
----The value of each name. Our own objects show only what the manual describes.
+---The value of each name. Our own objects show only the methods that the manual describes.
 ---@param value any
 ---@param methods boolean it comes after `:`
 ---@return table<string, any>
 function members.list(value, methods)
   local found, kind = {}, members.kind(value)
-  if kind and methods then
-    for _, entry in ipairs(calls.of[kind]) do
-      found[entry.name] = members.get(value, entry.name)
-    end
-    return found
+  for _, entry in ipairs(calls.of[kind] or {}) do
+    found[entry.name] = members.get(value, entry.name)
   end
+  if kind and methods then return found end
   for name in (kind == "record" and RECORD_FIELDS or ""):gmatch "%S+" do
     found[name] = true
   end

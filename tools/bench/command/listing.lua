@@ -14,7 +14,8 @@ return function()
     names[i] = "topic-" .. i
   end
   local client = kafka.client { bootstrap_servers = cluster.bootstrap_servers }
-  assert(not select(2, client:admin():create_topics(names, { partitions = PARTITIONS })))
+  local admin = client:admin() --[[@as any]]
+  assert(not select(2, admin:create_topics(names, { partitions = PARTITIONS })))
   client:close()
   local commands = {
     kafmoon = { files.root .. "/bin/kafmoon", "-b", cluster.bootstrap_servers, "topics" },
