@@ -154,21 +154,21 @@ describe("admin, on a real cluster,", function()
 
   it("reads and changes each broker's own configs, and their default", function()
     real.needs("3.2", "dynamic broker configs in KRaft")
-    local name = "log.cleaner.backoff.ms"
+    local name = "log.flush.interval.messages"
     local results =
       assert(admin:describe_configs({ { broker = 3 }, { broker = 1 } }, { names = { "node.id" } }))
     assert.same({ "3", "1" }, { results[1].configs["node.id"], results[2].configs["node.id"] })
-    assert(admin:alter_configs({ broker = "default" }, { [name] = 14000 }))
-    assert(admin:alter_configs({ broker = 2 }, { [name] = 13000 }))
-    await_config({ broker = 1 }, name, "14000")
-    await_config({ broker = 2 }, name, "13000")
+    assert(admin:alter_configs({ broker = "default" }, { [name] = 4000000 }))
+    assert(admin:alter_configs({ broker = 2 }, { [name] = 3000000 }))
+    await_config({ broker = 1 }, name, "4000000")
+    await_config({ broker = 2 }, name, "3000000")
     assert.is_nil(
       select(
         2,
         admin:alter_configs({ { broker = 2 }, { broker = "default" } }, { [name] = kafka.null })
       )
     )
-    await_config({ broker = 2 }, name, "15000")
+    await_config({ broker = 2 }, name, "9223372036854775807")
   end)
 
   it("changes a group's configs and a broker's loggers", function()
