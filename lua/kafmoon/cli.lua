@@ -40,7 +40,7 @@ function cli.main(words)
     session = Session.new(arguments)
     local command = require(MODULES[name])
     if not SHORT[name] then
-      jit.on()
+      jit.opt.start "hotloop=56" -- LuaJIT's default
       collectgarbage "restart"
     end
     return command(session, arguments)

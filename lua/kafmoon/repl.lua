@@ -151,11 +151,19 @@ function Repl:greet()
   )
 end
 
+function Repl:take_leave()
+  local pending = tonumber(native.km_this_process().undelivered)
+  print()
+  if pending > 0 then
+    print(("flushing %d record%s"):format(pending, pending == 1 and "" or "s"))
+  end
+end
+
 function Repl:leave_on_signals()
   for _, name in ipairs { "TERM", "HUP" } do
     runtime.on_signal(name, function()
       if self.editor then self.editor:close() end
-      os.exit(0)
+      runtime.spawn(os.exit, 0) -- the exit would wait for a callback to return
     end)
   end
 end
@@ -191,6 +199,6 @@ return function(session)
       more = self.interactive
     end
   until not more
-  if self.interactive then io.stdout:write "\n" end
+  if self.interactive then self:take_leave() end
   return (self.failed and not self.interactive) and failure.FAILED or 0
 end

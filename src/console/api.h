@@ -33,6 +33,11 @@ KM_API void km_signal_ignore_pipe(void);
  * each later one puts it back. */
 KM_API void km_signal_keep_interrupt(void);
 
+/* The first of these signals goes to the handler of SIGTERM, which km_signal_allow_force must have
+ * seen, and later ones are ignored. One that is ignored
+ * already, as under nohup, stays so. */
+KM_API void km_signal_treat_as_term(int number);
+
 /* Lets a signal that is being caught end the process if it comes again a second or more later. */
 KM_API void km_signal_allow_force(int number);
 

@@ -21,6 +21,18 @@ void km_signal_keep_interrupt(void) {
     known = true;
 }
 
+static void raise_term(int number) {
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+    handlers[SIGTERM](SIGTERM);
+}
+
+void km_signal_treat_as_term(int number) {
+    struct sigaction action;
+    sigaction(number, NULL, &action);
+    if (action.sa_handler != SIG_DFL) return;
+    sigaction(number, &(struct sigaction){.sa_handler = raise_term, .sa_flags = SA_RESTART}, NULL);
+}
+
 static void on_signal(int number) {
     if (first_at == 0) first_at = km_now();
     if (km_now() - first_at < SAME_REQUEST_SECONDS) {

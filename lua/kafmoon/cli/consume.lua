@@ -5,6 +5,7 @@ local ffi = require "ffi"
 local newest = require "kafmoon.cli.newest"
 local on_stop = require "kafmoon.cli.on_stop"
 local output = require "kafmoon.cli.output"
+local retry = require "kafmoon.retry"
 local runtime = require "kafmoon.runtime"
 local terminal = require "kafmoon.cli.terminal"
 local text = require "kafmoon.text"
@@ -155,6 +156,16 @@ local function copy(consumer, state, arguments)
   return true
 end
 
+---A command that is meant to end must not wait for ever for a broker that has gone.
+---@param seconds number
+---@return kafmoon.Policy
+local function retry_for(seconds)
+  local backoff = retry.exponential()
+  return function(attempt)
+    if attempt.elapsed < seconds then return backoff(attempt) end
+  end
+end
+
 ---@param session kafmoon.cli.Session
 ---@param arguments table
 return function(session, arguments)
@@ -170,6 +181,7 @@ return function(session, arguments)
     group_id = arguments.group,
     enable_auto_commit = false,
     stop_at_end = arguments.until_end or false,
+    retry = arguments.until_end and retry_for(client.options.default_api_timeout_ms / 1000) or nil,
     on_revoke = function(_, own)
       commit(own, state, session.timeout)
     end,

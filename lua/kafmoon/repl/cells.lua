@@ -72,7 +72,7 @@ end
 local function is_secret(name)
   if type(name) ~= "string" then return false end
   local option = options.by_name[name:gsub("%.", "_")]
-  return option and option.secret or false
+  return option and option.secret or name:find "password$" ~= nil or name:find "jaas" ~= nil
 end
 
 ---@param value any

@@ -81,9 +81,7 @@ function chunks.explain(raised)
   if kind == "method" or kind == "field" then
     raised = raised .. misuse.suggest(name, nearby_names())
   end
-  if
-    raised:find "/kafmoon/.*attempt to .*'self'" or raised:find "/kafmoon/.*attempt to call method"
-  then
+  if raised:find "/kafmoon/.*attempt to index local 'self'" then
     return "call a method with a colon, as in client:nodes()"
   end
   -- After a tail call, misuse blames the nearest line that is left, which is the command's own.

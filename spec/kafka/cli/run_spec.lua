@@ -55,6 +55,16 @@ describe("kafmoon run", function()
     assert.equal("kept\n", cli.read(topic))
   end)
 
+  it("flushes when its output is closed", function()
+    local script = process.temporary_file [[
+      producer:send(arg[1], nil, "kept")
+      while true do print(("x"):rep(9999)) kafka.sleep(0) end
+    ]]
+    local line = ("kafmoon -X linger.ms=60000 run %s %s | head -c 1"):format(script, topic)
+    assert.same({ status = 0, stdout = "x", stderr = "" }, cli.shell(line):wait())
+    assert.equal("kept\n", cli.read(topic))
+  end)
+
   it("fails if a record is not delivered", function()
     topic = cluster:topic { configs = { ["max.message.bytes"] = 1000 } }
     for _, ending in ipairs { "", "os.exit(0)", "producer:flush()", "client:close()" } do

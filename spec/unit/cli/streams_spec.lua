@@ -86,6 +86,16 @@ describe("produce and consume", function()
     end
   end)
 
+  it("give up reading to the end when the broker goes away", function()
+    cluster:append("t", 0, require("kafmoon.batch").encode { { value = "v" } })
+    cluster:intercept("Fetch", function()
+      cluster:stop_broker(1)
+    end)
+    local result = spawn({ "consume", "t", "-e", "-X", "default.api.timeout.ms=500" }):wait()
+    assert.equal(1, result.status)
+    assert.matches(cluster.bootstrap_servers, result.stderr, 1, true)
+  end)
+
   it("show progress on a terminal", function()
     local pipe = process.temporary_path()
     process.output { "mkfifo", pipe }

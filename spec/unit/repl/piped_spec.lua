@@ -32,7 +32,7 @@ describe("the prompt, on piped input", function()
     for _, line in ipairs {
       'did you mean "topics"?',
       'did you mean "request"?',
-      "error: call a method with a colon",
+      "with a colon, as in client:nodes()",
       'error: unknown API "Fech"; did you mean "Fetch"?',
       "error: unexpected symbol near '='",
       "error: UNKNOWN_TOPIC_OR_PARTITION",
