@@ -28,7 +28,7 @@ end
 ---@field history? kafmoon.History
 ---@field interactive boolean
 ---@field next_line fun(): string?
----@field earlier string the lines so far of an entry that takes several
+---@field earlier string[] the lines so far of an entry that takes several
 ---@field failed boolean some entry has ended in an error
 local Repl = {}
 Repl.__index = Repl
@@ -55,10 +55,17 @@ function Repl:remember(source)
   self.history:add(source, _G)
 end
 
+---@param line? string
+---@return string
+function Repl:entry_so_far(line)
+  local earlier = table.concat(self.earlier, "\n")
+  return earlier .. (line and self.earlier[1] and "\n" or "") .. (line or "")
+end
+
 ---Reads lines until they make up a statement or an expression.
 ---@return function|false|nil chunk false if there is nothing to run; nil at the end of input
 function Repl:read_entry()
-  self.earlier = ""
+  self.earlier = {}
   local source = self:read_line(PROMPT)
   if not source then return nil end
   source = source:gsub("^\239\187\191", "")
@@ -67,12 +74,15 @@ function Repl:read_entry()
   local bare = BARE_CALLS[word] and type(_G[word]) == "function"
   local chunk, problem, unfinished = chunks.compile(bare and word .. "()" or source)
   while unfinished do
-    self.earlier = source .. "\n"
-    local line = self:read_line(CONTINUATION)
-    if not line then break end
-    source = source .. "\n" .. line
-    chunk, problem, unfinished = chunks.compile(source)
+    table.insert(self.earlier, source)
+    source = self:read_line(CONTINUATION)
+    if not source then break end
+    -- Compiling a long table again after each of its lines would take quadratic time.
+    if not source:find "[,{(]%s*$" or source:find "%-%-" then
+      chunk, problem, unfinished = chunks.compile(self:entry_so_far(source))
+    end
   end
+  source = self:entry_so_far(source)
   self:remember(source)
   if problem then self:report(problem) end
   return chunk or false
@@ -109,7 +119,7 @@ end
 
 function Repl:open_editor()
   self.editor = Editor.new(function(before_cursor)
-    completion.apply(self.editor, self.printer, self.session, before_cursor, self.earlier)
+    completion.apply(self.editor, self.printer, self.session, self:entry_so_far(before_cursor))
   end)
   if not self.editor then
     return failure.say "no line editing: install libedit (the Debian package libedit2)"

@@ -34,11 +34,12 @@ end
 ---@param value table
 ---@return any[]
 function cells.keys(value)
-  local keys = {}
+  local keys, in_order = {}, true
   for key in next, value do
     keys[#keys + 1] = key
+    in_order = in_order and key == #keys
   end
-  table.sort(keys, precedes)
+  if not in_order then table.sort(keys, precedes) end
   return keys
 end
 

@@ -198,12 +198,11 @@ end
 ---@param editor kafmoon.Editor
 ---@param printer kafmoon.Printer
 ---@param session kafmoon.cli.Session
----@param line string
----@param earlier string the entry's earlier lines
-function completion.apply(editor, printer, session, line, earlier)
+---@param source string the entry up to the cursor
+function completion.apply(editor, printer, session, source)
   -- Pasted code may be indented with tabs.
-  if earlier ~= "" and not line:find "%S" then return editor:replace(0, "  ") end
-  local matches, word, replacement = completion.complete(earlier .. line, session)
+  if source:find "\n[ \t]*$" then return editor:replace(0, "  ") end
+  local matches, word, replacement = completion.complete(source, session)
   if replacement ~= word then
     editor:replace(#word:gsub("[\128-\191]", ""), replacement)
   elseif #matches > 1 then
