@@ -1,5 +1,6 @@
 -- A client's TLS and SASL settings. Secrets live only in closures, so no printed object shows one.
 local ffi = require "ffi"
+local loop = require "kafmoon.runtime.loop"
 local misuse = require "kafmoon.misuse"
 local native = require "kafmoon.native"
 local options = require "kafmoon.options"
@@ -11,7 +12,7 @@ local tables = require "kafmoon.tables"
 ---@class kafmoon.Mechanism
 ---@field name string
 ---@field start fun(self: any, broker: { host: string, port: integer }): kafmoon.SaslStep?, any
----@field rejected? fun(self: any) the broker has refused the credentials
+---@field rejected? fun(self: any): boolean? hears of a refusal; true if it has more to try
 
 ---@alias kafmoon.SaslStep fun(challenge: string?): string?, any
 
@@ -102,7 +103,7 @@ local function tls_maker(resolved)
     fields[name] = resolved["ssl_" .. name]
   end
   return function()
-    return native.km_tls_new(ffi.new("km_tls_config", fields))
+    return native.km_tls_new(loop.pointer, ffi.new("km_tls_config", fields))
   end
 end
 
@@ -132,7 +133,7 @@ local function enclose(own)
       return own:start(broker)
     end,
     rejected = function()
-      if own.rejected then own:rejected() end
+      return own.rejected and own:rejected()
     end,
   }
 end

@@ -2,7 +2,7 @@
 #ifndef KM_SECURITY_API_H
 #define KM_SECURITY_API_H
 
-#include "base/api.h"
+#include "selector/api.h"
 
 typedef struct km_tls km_tls;
 
@@ -15,7 +15,7 @@ typedef struct km_tls_config {
 } km_tls_config;
 
 /* Reads no file: that happens when a connection needs it, and again if the files have changed. */
-KM_API km_tls *km_tls_new(const km_tls_config *config);
+KM_API km_tls *km_tls_new(km_loop *loop, const km_tls_config *config);
 KM_API void km_tls_free(km_tls *tls);
 
 enum { KM_MAX_DIGEST_BYTES = 64 };

@@ -8,17 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { FILES = 5, READ_AHEAD_BYTES = 65536 };
-
-typedef struct {
-    int64_t inode, size, seconds, nanoseconds;
-} file_version;
-
-struct km_tls {
-    km_tls_config config;
-    SSL_CTX *context;
-    file_version loaded[FILES];
-};
+enum { READ_AHEAD_BYTES = 65536 };
 
 const char *km_take_openssl_error(void) {
     unsigned long code = ERR_get_error();
@@ -48,8 +38,9 @@ static void wipe_string(const char **string) {
     free((char *)*string);
 }
 
-km_tls *km_tls_new(const km_tls_config *config) {
+km_tls *km_tls_new(km_loop *loop, const km_tls_config *config) {
     km_tls *tls = km_allocate(sizeof *tls);
+    tls->loop = loop;
     tls->config = *config;
     each_string(&tls->config, copy_string);
     return tls;
@@ -60,10 +51,6 @@ void km_tls_free(km_tls *tls) {
     SSL_CTX_free(tls->context);
     each_string(&tls->config, wipe_string);
     free(tls);
-}
-
-bool km_tls_verifies_host(const km_tls *tls) {
-    return tls->config.verify_host;
 }
 
 static SSL_CTX *build_context(const km_tls_config *config, km_failure *failure) {
@@ -77,7 +64,6 @@ static SSL_CTX *build_context(const km_tls_config *config, km_failure *failure) 
     /* As in Java, any certificate in the trust store is an anchor, even an intermediate one. */
     X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
-    SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
     SSL_CTX_set_read_ahead(context, 1);
     SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD_BYTES);
     bool loaded =
@@ -90,15 +76,15 @@ static SSL_CTX *build_context(const km_tls_config *config, km_failure *failure) 
 
 SSL_CTX *km_tls_context(km_tls *tls, km_failure *failure) {
     const km_tls_config *config = &tls->config;
-    const char *paths[FILES] = {config->ca_location, config->truststore_location,
-                                config->certificate_location, config->key_location,
-                                config->keystore_location};
-    file_version current[FILES] = {0};
+    const char *paths[KM_TLS_FILES] = {config->ca_location, config->truststore_location,
+                                       config->certificate_location, config->key_location,
+                                       config->keystore_location};
+    km_file_version current[KM_TLS_FILES] = {0};
     struct stat file;
-    for (int i = 0; i < FILES; i++)
+    for (int i = 0; i < KM_TLS_FILES; i++)
         if (paths[i] && !stat(paths[i], &file))
-            current[i] = (file_version){(int64_t)file.st_ino, file.st_size, file.st_ctim.tv_sec,
-                                        file.st_ctim.tv_nsec};
+            current[i] = (km_file_version){(int64_t)file.st_ino, file.st_size, file.st_ctim.tv_sec,
+                                           file.st_ctim.tv_nsec};
     if (tls->context && !memcmp(current, tls->loaded, sizeof current)) return tls->context;
 
     SSL_CTX *fresh = build_context(config, failure);

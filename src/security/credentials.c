@@ -19,8 +19,9 @@ typedef struct {
 } bundle;
 
 static bool reject(const source *from, const char *problem, km_failure *failure) {
-    /* A key pasted where its path belongs must not end up in a log. */
-    bool show_path = from->path && !strstr(from->path, "-----");
+    /* A key pasted where its path belongs must not end up in a log. Its base64 starts "MI". */
+    bool show_path = from->path && !strstr(from->path, "-----") && !strchr(from->path, '\n') &&
+                     strncmp(from->path, "MI", 2) != 0;
     km_fail(failure, KM_FAILURE_TLS, "cannot use %s%s%s: %s",
             from->path ? from->path_option : from->text_option, show_path ? " " : "",
             show_path ? from->path : "", problem);
@@ -78,9 +79,14 @@ static bool read_pkcs12(const source *from, const char *password, bundle *into,
     if (parsed)
         return sk_X509_num(into->certificates) > 0 ||
                reject(from, "it holds no certificate", failure);
-    bool locked = ERR_GET_REASON(ERR_peek_last_error()) == PKCS12_R_MAC_VERIFY_FAILURE;
-    return reject(from, locked ? "its password is missing or wrong" : km_take_openssl_error(),
-                  failure);
+    if (ERR_GET_REASON(ERR_peek_last_error()) == PKCS12_R_MAC_VERIFY_FAILURE)
+        return reject(from, "its password is missing or wrong", failure);
+    if (ERR_GET_REASON(ERR_peek_error()) == ERR_R_UNSUPPORTED)
+        return reject(from,
+                      "its cipher is obsolete. Convert it to PEM with: openssl pkcs12 -legacy "
+                      "-in OLD.p12 -out NEW.pem",
+                      failure);
+    return reject(from, km_take_openssl_error(), failure);
 }
 
 static bool finish(bundle *used, bool result) {

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "selector/address.h"
+#include "selector/loop.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -12,27 +13,58 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { RECORD_BYTES = 16384 };
+enum { RECORD_BYTES = 16384, MOST_GATHERED = 8 };
+
+/* A plaintext port hangs up because of the hello; a proxy with no broker behind it, regardless.
+ * After a hang-up, this much silence tells them apart. */
+static const double SILENCE = 0.25;
+
+typedef struct {
+    uint8_t *bytes;
+    size_t sent, length, capacity;
+} sealed_bytes;
+
+typedef struct {
+    int length; /* before sealing */
+    size_t end; /* in the sealed bytes */
+} sealed_record;
 
 typedef struct {
     km_transport base;
+    km_tls *settings;
     SSL *ssl;
+    km_timer hello; /* runs while the hello is held back */
     const char *host;
     km_failure socket_failure;
-    bool more_follows; /* lets the kernel gather several records into one packet */
+    sealed_bytes sealed;
+    sealed_record records[MOST_GATHERED];
+    int gathered, reported;
     bool heard, got_data, certificate_requested;
     uint8_t record[RECORD_BYTES];
 } tls_transport;
 
-/* OpenSSL's own socket BIO uses write(), which raises SIGPIPE. */
+/* OpenSSL's own socket BIO makes a system call for each record, and raises SIGPIPE. */
 static int socket_write(BIO *bio, const char *bytes, int length) {
-    tls_transport *tls = BIO_get_data(bio);
-    int flags = MSG_NOSIGNAL | (tls->more_follows ? MSG_MORE : 0);
-    ssize_t sent = km_socket_result(send(tls->base.fd, bytes, length, flags), KM_IO_WANTS_WRITE,
-                                    &tls->socket_failure);
-    BIO_clear_retry_flags(bio);
-    if (sent == KM_IO_WANTS_WRITE) BIO_set_retry_write(bio);
-    return sent > 0 ? (int)sent : -1;
+    sealed_bytes *sealed = &((tls_transport *)BIO_get_data(bio))->sealed;
+    if (sealed->length + length > sealed->capacity) {
+        sealed->capacity = 2 * (sealed->length + length);
+        sealed->bytes = km_reallocate(sealed->bytes, sealed->capacity);
+    }
+    memcpy(sealed->bytes + sealed->length, bytes, length);
+    sealed->length += length;
+    return length;
+}
+
+static ssize_t send_sealed(tls_transport *tls, km_failure *failure) {
+    sealed_bytes *sealed = &tls->sealed;
+    while (sealed->sent < sealed->length) {
+        ssize_t sent = send(tls->base.fd, sealed->bytes + sealed->sent,
+                            sealed->length - sealed->sent, MSG_NOSIGNAL);
+        if (sent <= 0) return km_socket_result(sent, KM_IO_WANTS_WRITE, failure);
+        sealed->sent += sent;
+    }
+    sealed->sent = sealed->length = 0;
+    return KM_IO_DONE;
 }
 
 static int socket_read(BIO *bio, char *into, int size) {
@@ -41,7 +73,7 @@ static int socket_read(BIO *bio, char *into, int size) {
         km_socket_result(recv(tls->base.fd, into, size, 0), KM_IO_WANTS_READ, &tls->socket_failure);
     BIO_clear_retry_flags(bio);
     if (got == KM_IO_WANTS_READ) BIO_set_retry_read(bio);
-    if (got > 0) tls->heard = true;
+    if (got > 0) tls->heard = tls->settings->ever_heard = true;
     return got > 0 ? (int)got : -1;
 }
 
@@ -103,11 +135,16 @@ static void explain_protocol(const tls_transport *tls, km_failure *failure) {
         km_fail(failure, KM_FAILURE_TLS, "the TLS handshake failed: %s", reason);
 }
 
+static void explain_hangup(const tls_transport *tls, km_failure *failure) {
+    tls->settings->hung_up_on = true;
+    km_fail(failure, KM_FAILURE_TLS_HANGUP, "no answer to the TLS hello: %s",
+            tls->socket_failure.message);
+}
+
 /* For an OpenSSL call that moved no bytes. */
 static ssize_t explain(tls_transport *tls, int result, km_failure *failure) {
     int error = SSL_get_error(tls->ssl, result);
     if (error == SSL_ERROR_WANT_READ) return KM_IO_WANTS_READ;
-    if (error == SSL_ERROR_WANT_WRITE) return KM_IO_WANTS_WRITE;
     if (error == SSL_ERROR_ZERO_RETURN)
         km_socket_result(0, 0, failure);
     else if (!tls->socket_failure.kind)
@@ -115,8 +152,7 @@ static ssize_t explain(tls_transport *tls, int result, km_failure *failure) {
     else if (tls->heard)
         *failure = tls->socket_failure;
     else
-        km_fail(failure, KM_FAILURE_TLS_HANGUP, "no answer to the TLS hello: %s",
-                tls->socket_failure.message);
+        explain_hangup(tls, failure);
     ERR_clear_error();
     return KM_IO_FAILED;
 }
@@ -126,14 +162,30 @@ static tls_transport *begin(km_transport *transport) {
     tls_transport *tls = KM_CONTAINER(transport, tls_transport, base);
     if (ERR_peek_error()) ERR_clear_error();
     tls->socket_failure.kind = KM_FAILURE_NONE;
-    tls->more_follows = false;
     return tls;
 }
 
 static ssize_t tls_handshake(km_transport *transport, km_failure *failure) {
     tls_transport *tls = begin(transport);
+    if (tls->hello.position) {
+        ssize_t peeked = km_socket_result(recv(transport->fd, tls->record, 1, MSG_PEEK),
+                                          KM_IO_WANTS_READ, failure);
+        if (peeked < 0) return peeked;
+        km_timers_stop(&tls->settings->loop->timers, &tls->hello);
+    }
     int result = SSL_connect(tls->ssl);
-    return result == 1 ? KM_IO_DONE : explain(tls, result, failure);
+    ssize_t outcome = result == 1 ? KM_IO_DONE : explain(tls, result, failure);
+    /* If the socket has broken, the next read says so, after any alert that says why. */
+    km_failure unused;
+    bool blocked = send_sealed(tls, &unused) == KM_IO_WANTS_WRITE;
+    return blocked && outcome != KM_IO_FAILED ? KM_IO_WANTS_WRITE : outcome;
+}
+
+/* The stream is waiting to read, and so hears of whatever comes of it. */
+static void send_held_hello(km_timer *timer, double now) {
+    (void)now;
+    km_failure unused;
+    tls_handshake(&KM_CONTAINER(timer, tls_transport, hello)->base, &unused);
 }
 
 static ssize_t tls_read(km_transport *transport, void *into, size_t size, km_failure *failure) {
@@ -144,20 +196,41 @@ static ssize_t tls_read(km_transport *transport, void *into, size_t size, km_fai
     return got;
 }
 
-/* Writes one record, as full as it can be. */
+/* Takes one record's worth off the front of the pieces, copying only if it spans several. */
+static struct iovec next_record(tls_transport *tls, struct iovec **pieces,
+                                const struct iovec *end) {
+    bool in_place = *pieces + 1 == end || (*pieces)->iov_len >= RECORD_BYTES;
+    struct iovec record = {in_place ? (*pieces)->iov_base : tls->record, 0};
+    while (*pieces < end && record.iov_len < RECORD_BYTES) {
+        struct iovec *piece = *pieces;
+        size_t step = MIN(piece->iov_len, RECORD_BYTES - record.iov_len);
+        if (!in_place) memcpy(tls->record + record.iov_len, piece->iov_base, step);
+        record.iov_len += step;
+        *piece = (struct iovec){(uint8_t *)piece->iov_base + step, piece->iov_len - step};
+        if (!piece->iov_len) ++*pieces;
+    }
+    return record;
+}
+
+/* Seals several records for one system call. Each counts as written as soon as it has left, since
+ * the broker may then act on it. */
 static ssize_t tls_write(km_transport *transport, struct iovec *pieces, int count,
                          km_failure *failure) {
     tls_transport *tls = begin(transport);
-    bool in_place = count == 1 || pieces->iov_len >= RECORD_BYTES;
-    size_t length = 0;
-    for (int i = 0; i < count && !tls->more_follows; i++) {
-        size_t step = MIN(pieces[i].iov_len, RECORD_BYTES - length);
-        if (!in_place) memcpy(tls->record + length, pieces[i].iov_base, step);
-        length += step;
-        tls->more_follows = step < pieces[i].iov_len;
+    if (tls->reported == tls->gathered) {
+        tls->reported = tls->gathered = 0;
+        for (struct iovec *end = pieces + count; pieces < end && tls->gathered < MOST_GATHERED;) {
+            struct iovec record = next_record(tls, &pieces, end);
+            int length = SSL_write(tls->ssl, record.iov_base, (int)record.iov_len);
+            if (length <= 0) return explain(tls, length, failure);
+            tls->records[tls->gathered++] = (sealed_record){length, tls->sealed.length};
+        }
     }
-    int sent = SSL_write(tls->ssl, in_place ? pieces->iov_base : tls->record, (int)length);
-    return sent > 0 ? sent : explain(tls, sent, failure);
+    ssize_t result = send_sealed(tls, failure), written = 0;
+    while (tls->reported < tls->gathered &&
+           (result == KM_IO_DONE || tls->records[tls->reported].end <= tls->sealed.sent))
+        written += tls->records[tls->reported++].length;
+    return written ? written : result;
 }
 
 static bool tls_has_input(const km_transport *transport) {
@@ -167,7 +240,9 @@ static bool tls_has_input(const km_transport *transport) {
 /* No close_notify: every frame has a length, so the broker can tell a cut-off one. */
 static void tls_free(km_transport *transport) {
     tls_transport *tls = KM_CONTAINER(transport, tls_transport, base);
+    km_timers_stop(&tls->settings->loop->timers, &tls->hello);
     SSL_free(tls->ssl);
+    free(tls->sealed.bytes);
     free(tls);
 }
 
@@ -199,9 +274,11 @@ km_transport *km_tls_transport(km_tls *settings, int fd, const char *host, km_fa
     if (!context) return NULL;
     tls_transport *tls = km_allocate(sizeof *tls);
     tls->base = (km_transport){&methods, fd};
+    tls->settings = settings;
     tls->host = host;
+    tls->hello.expire = send_held_hello;
     tls->ssl = SSL_new(context);
-    bool named = tls->ssl && name_the_host(tls->ssl, host, km_tls_verifies_host(settings));
+    bool named = tls->ssl && name_the_host(tls->ssl, host, settings->config.verify_host);
     BIO *bio = named ? BIO_new(socket_method) : NULL;
     if (!bio) {
         km_fail(failure, KM_FAILURE_TLS, "cannot start TLS: %s", km_take_openssl_error());
@@ -212,5 +289,7 @@ km_transport *km_tls_transport(km_tls *settings, int fd, const char *host, km_fa
     BIO_set_init(bio, 1);
     SSL_set_bio(tls->ssl, bio, bio);
     SSL_set_cert_cb(tls->ssl, on_certificate_request, tls);
+    if (settings->hung_up_on && !settings->ever_heard)
+        km_loop_start_timer(settings->loop, &tls->hello, km_now() + SILENCE);
     return &tls->base;
 }

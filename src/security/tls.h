@@ -6,12 +6,25 @@
 
 #include <openssl/types.h>
 
+enum { KM_TLS_FILES = 5 };
+
+typedef struct km_file_version {
+    int64_t inode, size, seconds, nanoseconds;
+} km_file_version;
+
+struct km_tls {
+    km_loop *loop;
+    km_tls_config config;
+    SSL_CTX *context;
+    km_file_version loaded[KM_TLS_FILES];
+    bool hung_up_on, ever_heard; /* what has become of this client's hellos */
+};
+
 /* A TLS client on a connected socket, or NULL with `failure` filled in. */
 km_transport *km_tls_transport(km_tls *settings, int fd, const char *host, km_failure *failure);
 
 /* The context for a new connection, borrowed; or NULL with `failure` filled in. */
 SSL_CTX *km_tls_context(km_tls *tls, km_failure *failure);
-bool km_tls_verifies_host(const km_tls *tls);
 
 /* Both return false with `failure` filled in. */
 bool km_load_trust(SSL_CTX *context, const km_tls_config *config, km_failure *failure);

@@ -20,8 +20,9 @@ local STAGES = {
   READY = "lost the connection to %s: %s",
 }
 
--- A broker that is starting or stopping hangs up too, but not time after time.
-local HANGUPS_OF_A_PLAINTEXT_PORT = 3
+-- A broker that is stopping hangs up on a hello too, but only once. A proxy whose broker is down
+-- hangs up before the second, which the transport holds back for a moment.
+local HANGUPS_OF_A_PLAINTEXT_PORT = 2
 local SASL_HANDSHAKE_KEY = 17
 
 ---The error for a connection that this client closes though nothing is wrong with it.
@@ -37,8 +38,8 @@ end
 ---@param event any
 ---@return kafmoon.Error
 function diagnosis.explain(connection, event)
-  local failure = event.failure
-  if connection.local_error then return connection.local_error end
+  local failure, known = event.failure, connection.local_error
+  if known then return known end
   if failure == native.KM_FAILURE_LOCAL or failure == native.KM_FAILURE_IDLE then
     return diagnosis.deliberate(connection)
   end
