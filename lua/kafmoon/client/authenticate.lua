@@ -7,6 +7,7 @@ local UNSUPPORTED_MECHANISM, ILLEGAL_STATE, AUTHENTICATION_FAILED = 33, 34, 58
 local MOST_ROUNDS = 20
 -- Kafka refuses a re-authentication that starts within a second of the one before.
 local LEAST_RENEWAL_INTERVAL = 1.01
+local AMPLE_SPARE_TIME = 2
 
 ---@class kafmoon.Exchange
 ---@field connection kafmoon.Connection
@@ -59,12 +60,10 @@ end
 function Exchange:on_probe_refused(response)
   if response.error_code ~= UNSUPPORTED_MECHANISM then return end
   self.connection.answered = false
-  local has_tls = self.connection.core.security.protocol == "SSL"
-  local reason = ("the port requires SASL; set security_protocol to %s, and sasl_mechanism to %s"):format(
-    has_tls and "SASL_SSL" or "SASL_PLAINTEXT",
-    table.concat(response.mechanisms, " or ")
-  )
-  self:fail("SECURITY_MISMATCH", reason)
+  local protocol = "SASL_" .. self.connection.core.security.protocol
+  local offered = table.concat(response.mechanisms, " or ")
+  local reason = "the port requires SASL; set security_protocol to %s, and sasl_mechanism to %s"
+  self:fail("SECURITY_MISMATCH", reason:format(protocol, offered))
 end
 
 ---Finds out whether the port hung up because it wants SASL.
@@ -97,9 +96,6 @@ end
 ---@return boolean accepted
 function Exchange:handshake()
   local connection, body = self.connection, { mechanism = self.mechanism.name }
-  if connection.renewed_at then
-    runtime.sleep_until(connection.renewed_at + LEAST_RENEWAL_INTERVAL)
-  end
   if not self:request("SaslHandshake", body, self.on_handshake_refused) then return false end
   if connection.established then connection.renewed_at = runtime.now() end
   return true
@@ -108,9 +104,18 @@ end
 ---@param response table
 function Exchange:on_credentials_refused(response)
   local mechanism = self.mechanism
-  if mechanism.rejected then runtime.protect("a SASL mechanism", mechanism.rejected, mechanism) end
+  local has_other = mechanism.rejected
+    and select(2, runtime.protect("a SASL mechanism", mechanism.rejected, mechanism)) == true
   local reason = response.error_message or "no reason given"
-  self:fail(response.error_code, ("%s was refused: %s"):format(mechanism.name, reason))
+  self:fail(response.error_code, ("%s was refused: %s"):format(mechanism.name, reason), has_other)
+end
+
+---A request that is sent at its end must still reach the broker within the session.
+---@param lifetime number
+---@return number
+local function usable_part(lifetime)
+  local spare = lifetime * (0.2 + 0.1 * native.km_random())
+  return lifetime - math.max(spare, math.min(lifetime / 2, AMPLE_SPARE_TIME))
 end
 
 ---@param step kafmoon.SaslStep
@@ -127,9 +132,8 @@ function Exchange:converse(step)
     local sent_at, body = runtime.now(), { auth_bytes = message }
     local response = self:request("SaslAuthenticate", body, self.on_credentials_refused)
     if not response then return end
-    -- Early enough that a request sent just before still arrives within the session.
     local lifetime = (tonumber(response.session_lifetime_ms) or 0) / 1000
-    if lifetime > 0 then renew_at = sent_at + lifetime * (0.7 + 0.1 * native.km_random()) end
+    if lifetime > 0 then renew_at = sent_at + usable_part(lifetime) end
     challenge = response.auth_bytes
   end
   self:fail(AUTHENTICATION_FAILED, ("SASL had not ended after %d rounds"):format(MOST_ROUNDS))
@@ -144,6 +148,10 @@ return function(connection, socket)
     setmetatable({ connection = connection, socket = socket, mechanism = mechanism }, Exchange)
   if not mechanism then return exchange:probe() end
 
+  if connection.renewed_at then
+    runtime.sleep_until(connection.renewed_at + LEAST_RENEWAL_INTERVAL)
+  end
+  if not exchange:is_current() then return end
   local deadline = runtime.now() + core.options.socket_connection_setup_timeout_max_ms / 1000
   local broker = { host = where.host, port = where.port }
   local ok, step, problem = runtime.await_user(deadline, mechanism.start, mechanism, broker)

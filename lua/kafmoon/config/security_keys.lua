@@ -169,7 +169,7 @@ function security_keys.apply(draft, entry)
     return key .. " cannot be honoured; remove it to use OpenSSL's defaults"
   end
   -- With its "=" missing, a password would be part of the key.
-  local shown = key:match("^.-password") or key:sub(1, 100)
+  local shown = key:match("^[%w.]-password") or key:match("^[%w.]*"):gsub("%.%..*", ""):sub(1, 60)
   local suggestion = misuse.suggest(name, options.by_name):gsub("_", ".")
   return ("the security key %s cannot be honoured, so correct or remove it%s"):format(
     shown,

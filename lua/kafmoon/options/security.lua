@@ -31,13 +31,13 @@ return {
   {
     name = "ssl_certificate_location",
     type = "string",
-    description = "A PEM file with the client's certificate and its chain. It may hold the key too.",
+    description = "A PEM file with the client's certificate and its chain, and perhaps its key.",
   },
   {
     name = "ssl_certificate_pem",
     type = "string",
     secret = true,
-    description = "PEM text with the client's certificate and its chain. It may hold the key too.",
+    description = "PEM text with the client's certificate and its chain, and perhaps its key.",
   },
   { name = "ssl_key_location", type = "string", description = "A PEM file with the client's key." },
   {

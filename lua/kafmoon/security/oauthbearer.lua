@@ -6,6 +6,7 @@ local oauthbearer = {}
 
 local SEPARATOR = "\1"
 local USABLE_SHARE = 0.75 -- of a token's life; after that a new one is fetched
+local LOOKS_LIKE_A_DATE = 1e9 -- seconds: 31 years
 local SHARED_FETCH_PATIENCE = 10
 
 ---@param token any
@@ -15,6 +16,10 @@ local SHARED_FETCH_PATIENCE = 10
 local function first_message(token, extensions)
   token = type(token) == "string" and token:match("^%s*([%w._~+/-]+=*)%s*$")
   if not token then return nil, "sasl_oauthbearer_token did not return a bearer token" end
+  if type(extensions or {}) ~= "table" or (extensions and extensions[1]) then
+    return nil,
+      "sasl_oauthbearer_token returned extensions that are not a table of names and values"
+  end
   local parts = { "n,,", "auth=Bearer " .. token }
   for _, name in ipairs(tables.sorted_keys(extensions or {})) do
     local value = tostring(extensions[name])
@@ -29,7 +34,7 @@ end
 ---@param get_token fun(): string?, any, table?
 ---@return kafmoon.Mechanism
 function oauthbearer.new(get_token)
-  local message, renew_at, expires_at = nil, 0, 0
+  local message, renew_at, expires_at, once_accepted = nil, 0, 0, false
   local fetched, fetching_until = runtime.condition(), 0
 
   ---@return string? message
@@ -46,7 +51,12 @@ function oauthbearer.new(get_token)
     local fresh, problem = first_message(token, extensions)
     if not fresh then return nil, problem end
     lifetime = tonumber(lifetime) or 0
+    if lifetime > LOOKS_LIKE_A_DATE and lifetime < math.huge then
+      return nil,
+        "sasl_oauthbearer_token returned a date, not the seconds for which the token is valid"
+    end
     message, renew_at, expires_at = fresh, began + lifetime * USABLE_SHARE, began + lifetime
+    once_accepted = false
     return fresh
   end
 
@@ -64,11 +74,15 @@ function oauthbearer.new(get_token)
       if not challenge then return first end
       -- A refusal comes as a challenge, and the broker gives its error once that is acknowledged.
       if challenge ~= "" then return SEPARATOR end
+      once_accepted = true
     end
   end
 
+  ---A token that worked before has been revoked or has expired early, so a new one may do.
+  ---@return boolean
   local function rejected()
     renew_at, expires_at = 0, 0
+    return once_accepted
   end
 
   return { name = "OAUTHBEARER", start = start, rejected = rejected }

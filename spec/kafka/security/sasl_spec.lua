@@ -117,6 +117,19 @@ describe("SASL with Kafka", function()
       assert.matches("sasl_oauthbearer_token failed: status 503", log[1])
     end)
 
+    it("replaces a token that expires sooner than the function said", function()
+      local calls = 0
+      local client = client_of(function()
+        calls = calls + 1
+        return secured.token("alice", calls == 1 and 2 or 600), 600
+      end)
+      assert(client:metadata {})
+      client:disconnect(1)
+      kafka.sleep(2)
+      assert.equal("alice", secured.principal(client))
+      assert.equal(2, calls)
+    end)
+
     it("drops a token that the broker refuses", function()
       local lifetimes = { 600, -600 }
       local client = client_of(function()
