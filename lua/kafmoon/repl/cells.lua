@@ -10,7 +10,7 @@ local cells = {}
 
 -- What says which row this is comes first; other fields follow by name, and bulky ones last.
 local FIRST = [[time group_id node_id name topic partition partition_index index id host port state
-  type leader leader_id start_offset offset end_offset lag timestamp_ms key value]]
+  type leader leader_id start_offset offset end_offset lag timestamp_ms key value min max]]
 local LAST = "client_id member_id headers error_code error_message error last_error"
 
 local ranks = {}

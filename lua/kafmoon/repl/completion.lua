@@ -147,7 +147,9 @@ local function candidates(context, session)
   for name, value in
     pairs(members.list(mark and members.resolve(path) or not mark and _G, mark == ":"))
   do
-    found[name] = asking and "" or suffix_for(value)
+    -- With nothing typed, Lua's own globals would bury ours.
+    local ours = members.kind(value) or calls.by_name[name] or calls.ABOUT[name]
+    if mark or ours or context.word ~= "" then found[name] = asking and "" or suffix_for(value) end
   end
   return found
 end

@@ -55,7 +55,7 @@ function Page:overview()
   end
   self:add()
   self:add("More to ask", "bold")
-  self:wrap("Its methods. Also client, admin, kafka, consumer, record.", "help(producer)", 26)
+  self:wrap('Its methods. Also client, admin, kafka, "consumer".', "help(producer)", 26)
   self:wrap("One of them, with an example.", "help(producer.send)", 26)
   self:wrap('An API\'s fields and versions; "apis" lists them.', 'help("Fetch")', 26)
   self:wrap('An option; "options" lists them.', 'help("linger_ms")', 26)
