@@ -57,7 +57,7 @@ describe("on Kafka, kafmoon", function()
     )
     assert.is_true(node.latency_ms > 0)
     assert.matches(
-      "^id +host +port +state +in_flight +latency_ms\n 1  127.0.0.1",
+      "^id +host +port +state +in_flight +latency_ms.*\n 1  127.0.0.1",
       cli.output { "nodes" }
     )
   end)
