@@ -181,7 +181,7 @@ function security.new(resolved, given)
     fingerprint = function()
       local parts = {}
       for i, name in ipairs(tables.sorted_keys(secrets)) do
-        parts[i] = name .. "=" .. require("kafmoon.fingerprint").of(secrets[name])
+        parts[i] = name .. "=" .. require("kafmoon.options.fingerprint").of(secrets[name])
       end
       return table.concat(parts, " ")
     end,

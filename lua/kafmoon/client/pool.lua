@@ -1,7 +1,7 @@
 -- In nginx, clients with equal options share a core, so that one made for each request costs no
 -- connection and no metadata request.
 local Core = require "kafmoon.client.core"
-local fingerprint = require "kafmoon.fingerprint"
+local fingerprint = require "kafmoon.options.fingerprint"
 local options = require "kafmoon.options"
 local runtime = require "kafmoon.runtime"
 local tables = require "kafmoon.tables"

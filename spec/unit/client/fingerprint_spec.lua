@@ -1,4 +1,4 @@
-local fingerprint = require "kafmoon.fingerprint"
+local fingerprint = require "kafmoon.options.fingerprint"
 
 describe("an option's fingerprint", function()
   local function match(a, b)
