@@ -41,6 +41,12 @@ describe("produce and consume", function()
     assert.equal(0, cluster:partition("t", 0).end_offset)
   end)
 
+  it("take a closed standard input for an empty one", function()
+    local line = ("kafmoon -b %s produce t <&-"):format(cluster.bootstrap_servers)
+    assert.equal(0, command.shell(line):wait().status)
+    assert.equal(0, cluster:partition("t", 0).end_offset)
+  end)
+
   it("end a slow pipe at a failed delivery", function()
     local child = spawn({ "produce", "t" }, true)
     child:write "a\n"
