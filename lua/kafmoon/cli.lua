@@ -1,6 +1,6 @@
 -- The `kafmoon` command. docs/cli.md describes it.
-local Session = require "kafmoon.cli.session"
-local failure = require "kafmoon.cli.failure"
+local Session = require "kafmoon.console.session"
+local failure = require "kafmoon.console.failure"
 local native = require "kafmoon.native"
 
 local cli = {}

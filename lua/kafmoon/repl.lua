@@ -5,13 +5,13 @@ local Printer = require "kafmoon.repl.printer"
 local chunks = require "kafmoon.repl.chunks"
 local completion = require "kafmoon.repl.completion"
 local errors = require "kafmoon.errors"
-local failure = require "kafmoon.cli.failure"
-local globals = require "kafmoon.cli.globals"
+local failure = require "kafmoon.console.failure"
+local globals = require "kafmoon.console.globals"
 local helpers = require "kafmoon.repl.helpers"
 local native = require "kafmoon.native"
 local options = require "kafmoon.options"
 local runtime = require "kafmoon.runtime"
-local terminal = require "kafmoon.cli.terminal"
+local terminal = require "kafmoon.display.terminal"
 
 local PROMPT, CONTINUATION = "kafmoon> ", "     ... "
 
@@ -22,7 +22,7 @@ for name in ("help more exit quit topics groups nodes"):gmatch "%a+" do
 end
 
 ---@class kafmoon.Repl
----@field session kafmoon.cli.Session
+---@field session kafmoon.console.Session
 ---@field printer kafmoon.Printer
 ---@field editor? kafmoon.Editor
 ---@field history? kafmoon.History
@@ -178,7 +178,7 @@ function Repl:leave_on_signals()
   end
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@return integer status
 return function(session)
   session:client()

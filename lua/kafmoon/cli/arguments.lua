@@ -1,6 +1,6 @@
 -- The command line's grammar, and its help.
 local argparse = require("kafmoon.cli.dependency")("argparse")
-local failure = require "kafmoon.cli.failure"
+local failure = require "kafmoon.console.failure"
 local text = require "kafmoon.text"
 
 ---@param name string

@@ -1,13 +1,13 @@
 -- `kafmoon consume`: a line for each record. A group commits only what has been written out.
 local buffer = require "string.buffer"
-local failure = require "kafmoon.cli.failure"
+local failure = require "kafmoon.console.failure"
 local ffi = require "ffi"
-local newest = require "kafmoon.cli.newest"
+local newest = require "kafmoon.console.newest"
 local on_stop = require "kafmoon.cli.on_stop"
 local output = require "kafmoon.cli.output"
 local retry = require "kafmoon.retry"
 local runtime = require "kafmoon.runtime"
-local terminal = require "kafmoon.cli.terminal"
+local terminal = require "kafmoon.display.terminal"
 local text = require "kafmoon.text"
 
 local IDLE_SECONDS, COMMIT_SECONDS = 0.2, 1
@@ -75,7 +75,7 @@ local function starts_at(ranges, offset)
   return starts
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param consumer kafmoon.Consumer
 ---@param arguments table
 local function start_reading(session, consumer, arguments)
@@ -166,7 +166,7 @@ local function retry_for(seconds)
   end
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param arguments table
 return function(session, arguments)
   -- A group in a properties file is an application's own, whose records this must not take.

@@ -1,5 +1,5 @@
 -- Loads a Lua library that only the command needs, or says how to install it.
-local failure = require "kafmoon.cli.failure"
+local failure = require "kafmoon.console.failure"
 
 local ROCKS = { argparse = "argparse", cjson = "lua-cjson" }
 

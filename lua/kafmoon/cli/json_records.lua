@@ -1,5 +1,5 @@
 -- A record as one line of JSON, and back.
-local json = require "kafmoon.cli.json"
+local json = require "kafmoon.display.json"
 local misuse = require "kafmoon.misuse"
 local null = require "kafmoon.null"
 local text = require "kafmoon.text"

@@ -1,10 +1,10 @@
 -- `kafmoon topics`, `groups` and `nodes`.
 local output = require "kafmoon.cli.output"
-local views = require "kafmoon.cli.views"
+local views = require "kafmoon.console.views"
 
 local DETAILS = { topics = views.partitions, groups = views.lag }
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param arguments table
 return function(session, arguments)
   local command, name = arguments.command, arguments.name

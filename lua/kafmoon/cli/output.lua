@@ -1,9 +1,9 @@
 -- Standard output. A slow reader does not stop the loop, and one that has left ends the command.
-local failure = require "kafmoon.cli.failure"
+local failure = require "kafmoon.console.failure"
 local ffi = require "ffi"
 local native = require "kafmoon.native"
 local runtime = require "kafmoon.runtime"
-local terminal = require "kafmoon.cli.terminal"
+local terminal = require "kafmoon.display.terminal"
 
 local output = {}
 
@@ -43,9 +43,9 @@ end
 function output.show(value, as_json)
   local shown
   if as_json then
-    shown = require("kafmoon.cli.json").encode(value) .. "\n"
+    shown = require("kafmoon.display.json").encode(value) .. "\n"
   else
-    local render = require "kafmoon.repl.render"
+    local render = require "kafmoon.display.render"
     shown = table.concat(render(value, math.huge, terminal.painter(terminal.STDOUT)), "\n") .. "\n"
   end
   output.write(shown, #shown)

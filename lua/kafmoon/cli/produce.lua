@@ -2,14 +2,14 @@
 local LineReader = require "kafmoon.cli.line_reader"
 local Tally = require "kafmoon.cli.tally"
 local buffer = require "string.buffer"
-local failure = require "kafmoon.cli.failure"
+local failure = require "kafmoon.console.failure"
 local ffi = require "ffi"
 local log = require "kafmoon.log"
 local native = require "kafmoon.native"
 local on_stop = require "kafmoon.cli.on_stop"
 local options = require "kafmoon.options"
 local runtime = require "kafmoon.runtime"
-local terminal = require "kafmoon.cli.terminal"
+local terminal = require "kafmoon.display.terminal"
 local text = require "kafmoon.text"
 
 ffi.cdef [[
@@ -102,7 +102,7 @@ local function open_input(path)
   return file, size and size - position
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param arguments table
 ---@param tally kafmoon.Tally
 ---@return kafmoon.Producer
@@ -140,7 +140,7 @@ local function show_progress(tally, reader, size)
   end
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param arguments table
 ---@return integer status
 return function(session, arguments)

@@ -1,7 +1,7 @@
 -- `kafmoon request`: any API, with its fields as JSON.
-local failure = require "kafmoon.cli.failure"
+local failure = require "kafmoon.console.failure"
 local ffi = require "ffi"
-local json = require "kafmoon.cli.json"
+local json = require "kafmoon.display.json"
 local misuse = require "kafmoon.misuse"
 local null = require "kafmoon.null"
 local output = require "kafmoon.cli.output"
@@ -79,7 +79,7 @@ local function read_leader(given)
   return { topic, tonumber(partition) }
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param arguments table
 return function(session, arguments)
   local name = arguments.api

@@ -1,7 +1,7 @@
 -- `kafmoon run`: a script, with a tidy end however it stops.
 local Task = require "kafmoon.runtime.task"
-local failure = require "kafmoon.cli.failure"
-local globals = require "kafmoon.cli.globals"
+local failure = require "kafmoon.console.failure"
+local globals = require "kafmoon.console.globals"
 local on_stop = require "kafmoon.cli.on_stop"
 local runtime = require "kafmoon.runtime"
 local text = require "kafmoon.text"
@@ -27,7 +27,7 @@ local function call(script, words)
   return not returned and problem or nil
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param arguments table
 ---@return integer? status
 return function(session, arguments)

@@ -1,6 +1,6 @@
 -- What became of the lines that `produce` has read, as progress and as a last word.
 local runtime = require "kafmoon.runtime"
-local terminal = require "kafmoon.cli.terminal"
+local terminal = require "kafmoon.display.terminal"
 
 local MOST_RANGES, PROGRESS_SECONDS = 20, 0.2
 

@@ -5,7 +5,7 @@ local errors = require "kafmoon.errors"
 local members = require "kafmoon.repl.members"
 local options = require "kafmoon.options"
 local protocol = require "kafmoon.protocol"
-local terminal = require "kafmoon.cli.terminal"
+local terminal = require "kafmoon.display.terminal"
 
 local completion = {}
 
@@ -88,7 +88,7 @@ local function field_names(call, entry, tables)
   return calls.FIELDS[parameter] and words(calls.FIELDS[parameter])
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param method string
 ---@param field string
 ---@return string[]
@@ -102,7 +102,7 @@ local function ask_cluster(session, method, field)
 end
 
 ---@param context kafmoon.Context
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@return table names
 local function string_values(context, session)
   local call, entry, tables = enclosing_call(context.brackets)
@@ -130,7 +130,7 @@ local function suffix_for(value)
 end
 
 ---@param context kafmoon.Context
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@return kafmoon.Candidates
 local function candidates(context, session)
   if context.quote then return offer(string_values(context, session), context.quote) end
@@ -155,7 +155,7 @@ local function candidates(context, session)
 end
 
 ---@param source string the text before the cursor
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@return string[] matches sorted
 ---@return string word
 ---@return string replacement for the word
@@ -199,7 +199,7 @@ end
 ---Finishes the word as far as is certain, or else shows the choices.
 ---@param editor kafmoon.Editor
 ---@param printer kafmoon.Printer
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param source string the entry up to the cursor
 function completion.apply(editor, printer, session, source)
   -- Pasted code may be indented with tabs.

@@ -2,7 +2,7 @@
 local ffi = require "ffi"
 local native = require "kafmoon.native"
 local runtime = require "kafmoon.runtime"
-local terminal = require "kafmoon.cli.terminal"
+local terminal = require "kafmoon.display.terminal"
 
 -- From histedit.h.
 ffi.cdef [[

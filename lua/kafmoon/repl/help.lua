@@ -1,7 +1,7 @@
 -- `help(x)`: a function, an object, an option, an error or an API.
 local apis = require "kafmoon.repl.help.apis"
 local calls = require "kafmoon.repl.help.calls"
-local cells = require "kafmoon.repl.cells"
+local cells = require "kafmoon.display.cells"
 local errors = require "kafmoon.errors"
 local members = require "kafmoon.repl.members"
 local misuse = require "kafmoon.misuse"

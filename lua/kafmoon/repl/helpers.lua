@@ -3,7 +3,7 @@ local errors = require "kafmoon.errors"
 local misuse = require "kafmoon.misuse"
 local runtime = require "kafmoon.runtime"
 local trace = require "kafmoon.repl.trace"
-local views = require "kafmoon.cli.views"
+local views = require "kafmoon.console.views"
 
 local helpers = {}
 
@@ -28,7 +28,7 @@ local function check_count(what, count)
   end
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param printer kafmoon.Printer
 function helpers.install(session, printer)
   local function view(fn, ...)

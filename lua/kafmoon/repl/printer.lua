@@ -1,8 +1,8 @@
 -- Prints results a screenful at a time, and keeps other output clear of the line being typed.
 local errors = require "kafmoon.errors"
 local log = require "kafmoon.log"
-local render = require "kafmoon.repl.render"
-local terminal = require "kafmoon.cli.terminal"
+local render = require "kafmoon.display.render"
+local terminal = require "kafmoon.display.terminal"
 local text = require "kafmoon.text"
 
 local FEWEST_LINES, SPARE_LINES = 10, 4

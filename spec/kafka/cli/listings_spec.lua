@@ -63,7 +63,7 @@ describe("on Kafka, kafmoon", function()
   end)
 
   it("request sends any API, with bytes as base64 both ways", function()
-    local json = require "kafmoon.cli.json"
+    local json = require "kafmoon.display.json"
     local records = json.base64(kafka.batch.encode { { value = "raw" } })
     local data = { { name = topic, partition_data = { { index = 0, records = records } } } }
     local body = cjson.encode { acks = -1, timeout_ms = 10000, topic_data = data }

@@ -1,6 +1,6 @@
 local cjson = require "cjson"
 local ffi = require "ffi"
-local json = require "kafmoon.cli.json"
+local json = require "kafmoon.display.json"
 local json_records = require "kafmoon.cli.json_records"
 local kafka = require "kafmoon"
 local process = require "spec.support.process"

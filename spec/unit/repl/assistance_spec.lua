@@ -5,9 +5,9 @@ local kafka = require "kafmoon"
 local List = require "pl.List"
 local members = require "kafmoon.repl.members"
 local mock = require "kafmoon.mock"
-local Session = require "kafmoon.cli.session"
+local Session = require "kafmoon.console.session"
 local tablex = require "pl.tablex"
-local terminal = require "kafmoon.cli.terminal"
+local terminal = require "kafmoon.display.terminal"
 
 describe("at the prompt", function()
   local cluster, session, objects

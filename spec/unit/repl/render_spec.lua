@@ -1,7 +1,7 @@
 local ffi = require "ffi"
 local kafka = require "kafmoon"
-local render = require "kafmoon.repl.render"
-local terminal = require "kafmoon.cli.terminal"
+local render = require "kafmoon.display.render"
+local terminal = require "kafmoon.display.terminal"
 
 local function shown(value, width)
   local lines, cut = render(value, width or 80, terminal.plain)

@@ -1,5 +1,5 @@
 -- Finds where a topic's newest records begin, for `tail` and `consume --last`.
-local failure = require "kafmoon.cli.failure"
+local failure = require "kafmoon.console.failure"
 
 local newest = {}
 
@@ -9,7 +9,7 @@ local newest = {}
 ---@field start_offset number
 ---@field end_offset number
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param selection string|table partitions, as admin calls take them
 ---@return kafmoon.PartitionRange[]
 function newest.ranges(session, selection)
@@ -28,7 +28,7 @@ function newest.ranges(session, selection)
 end
 
 ---Calls `visit(record)` for the records from each of these offsets to the end.
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param assignment table[]
 ---@param visit fun(record: kafmoon.Record)
 function newest.read(session, assignment, visit)
@@ -58,7 +58,7 @@ end
 ---@field from number where it was read from
 
 ---Compaction and transactions leave gaps, so one that falls short is read from further back.
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param tails table<integer, kafmoon.PartitionTail>
 ---@param count integer
 local function read_tails(session, tails, count)
@@ -103,7 +103,7 @@ local function threshold(tails, count)
 end
 
 ---Where to start in each partition so as to read the newest records of them all, by timestamp.
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param ranges kafmoon.PartitionRange[]
 ---@param count integer
 ---@return { topic: string, partition: integer, offset: number }[]

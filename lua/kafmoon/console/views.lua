@@ -1,6 +1,6 @@
 -- The cluster at a glance, as lists for the prompt's helpers and for the subcommands.
-local failure = require "kafmoon.cli.failure"
-local grid = require "kafmoon.repl.grid"
+local failure = require "kafmoon.console.failure"
+local grid = require "kafmoon.display.grid"
 local null = require "kafmoon.null"
 local runtime = require "kafmoon.runtime"
 
@@ -8,14 +8,14 @@ local views = {}
 
 local check, with_columns = failure.check, grid.with_columns
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@return any admin once the cluster has answered
 local function reach(session)
   check(session:metadata {})
   return session:admin()
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param internal? boolean
 ---@return table[]
 function views.topics(session, internal)
@@ -38,7 +38,7 @@ function views.topics(session, internal)
   return with_columns(topics, { "name", "partition_count", "replication_factor" })
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param name string
 ---@return table[]
 function views.partitions(session, name)
@@ -58,14 +58,14 @@ function views.partitions(session, name)
   return with_columns(partitions, columns)
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@return table[]
 function views.groups(session)
   local groups = session.cluster and {} or check(reach(session):list_groups()) -- the mock has none
   return with_columns(groups, { "group_id", "state", "type", "protocol_type" })
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param group string
 ---@return table[]
 function views.lag(session, group)
@@ -88,7 +88,7 @@ local function ping(client, node, timeout)
   return { latency_ms = math.ceil((runtime.now() - started) * 1e5) / 100 }
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@return table[]
 function views.nodes(session)
   local client, pings = session:client(), {}
@@ -126,12 +126,12 @@ local function local_time(timestamp_ms)
   return date and date --[[@as string]] or nil
 end
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 ---@param topic string
 ---@param count integer
 ---@return table[] records oldest first
 function views.tail(session, topic, count)
-  local newest = require "kafmoon.cli.newest"
+  local newest = require "kafmoon.console.newest"
   reach(session)
   local starts = newest.starts(session, newest.ranges(session, topic), count)
   local rows, times, latest = {}, {}, {}

@@ -1,6 +1,6 @@
 -- A list of like tables, as aligned columns.
-local cells = require "kafmoon.repl.cells"
-local terminal = require "kafmoon.cli.terminal"
+local cells = require "kafmoon.display.cells"
+local terminal = require "kafmoon.display.terminal"
 local text = require "kafmoon.text"
 
 local grid = {}

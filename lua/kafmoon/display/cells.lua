@@ -1,7 +1,7 @@
 -- Values as short text, and the order in which fields are shown.
 local errors = require "kafmoon.errors"
 local ffi = require "ffi"
-local json = require "kafmoon.cli.json"
+local json = require "kafmoon.display.json"
 local null = require "kafmoon.null"
 local options = require "kafmoon.options"
 local text = require "kafmoon.text"

@@ -1,8 +1,8 @@
 -- Any value as lines for a person to read.
 local Record = require "kafmoon.batch.record"
-local cells = require "kafmoon.repl.cells"
-local grid = require "kafmoon.repl.grid"
-local terminal = require "kafmoon.cli.terminal"
+local cells = require "kafmoon.display.cells"
+local grid = require "kafmoon.display.grid"
+local terminal = require "kafmoon.display.terminal"
 
 local INDENT, DEEPEST, WIDEST_INLINE, STRING_LINES = "  ", 12, 100, 4
 

@@ -1,5 +1,5 @@
 -- The configuration from the command line, and the clients that a command has opened with it.
-local failure = require "kafmoon.cli.failure"
+local failure = require "kafmoon.console.failure"
 local kafka = require "kafmoon"
 local log = require "kafmoon.log"
 local options = require "kafmoon.options"
@@ -8,7 +8,7 @@ local text = require "kafmoon.text"
 
 local DEFAULT_TIMEOUT = 4
 
----@class kafmoon.cli.Session
+---@class kafmoon.console.Session
 ---@field options table<string, any>
 ---@field typed table<string, any> those from -X
 ---@field timeout number seconds that a broker gets to answer
@@ -36,7 +36,7 @@ local function parse_settings(settings)
 end
 
 ---@param arguments table
----@return kafmoon.cli.Session
+---@return kafmoon.console.Session
 function Session.new(arguments)
   local self = setmetatable({ options = {}, clients = {} }, Session)
   self.typed, self.timeout = parse_settings(arguments.set), arguments.timeout or DEFAULT_TIMEOUT

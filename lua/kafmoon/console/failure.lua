@@ -4,7 +4,7 @@ local text = require "kafmoon.text"
 
 local failure = { FAILED = 1, MISUSE = 2 }
 
----@class kafmoon.cli.Failure
+---@class kafmoon.console.Failure
 ---@field status integer
 ---@field message? string
 local Failure = {}
@@ -72,7 +72,7 @@ end
 
 ---For xpcall.
 ---@param raised any
----@return kafmoon.cli.Failure
+---@return kafmoon.console.Failure
 function failure.classify(raised)
   if failure.is(raised) then return raised end
   if errors.is(raised) then return { status = failure.FAILED, message = tostring(raised) } end

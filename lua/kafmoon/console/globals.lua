@@ -1,10 +1,11 @@
 -- What scripts and the prompt find ready: kafka, client, admin, producer and, with --mock, cluster.
+local failure = require "kafmoon.console.failure"
 local kafka = require "kafmoon"
 local log = require "kafmoon.log"
 
 local globals = {}
 
----@param session kafmoon.cli.Session
+---@param session kafmoon.console.Session
 function globals.install(session)
   function kafka.client(options)
     return session:new_client(options)
@@ -16,7 +17,7 @@ function globals.install(session)
     local client = session:client()
     rawset(_G, "client", client)
     rawset(_G, "admin", client:admin())
-    rawset(_G, "producer", require("kafmoon.cli.failure").as_typed(client.producer, client))
+    rawset(_G, "producer", failure.as_typed(client.producer, client))
   else
     local missing = { client = true, admin = true, producer = true }
     setmetatable(_G, {

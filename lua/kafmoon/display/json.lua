@@ -3,6 +3,7 @@ local buffer = require "string.buffer"
 local ffi = require "ffi"
 local native = require "kafmoon.native"
 local null = require "kafmoon.null"
+local text = require "kafmoon.text"
 
 local json = {}
 
@@ -98,7 +99,7 @@ function put(out, value)
   if kind == "number" or kind == "cdata" then
     out:put(json.number(value))
   elseif kind == "string" then
-    if not put_text(out, value, #value) then put(out, require("kafmoon.text").printable(value)) end
+    if not put_text(out, value, #value) then put(out, text.printable(value)) end
   elseif kind == "boolean" or value == null then
     out:put(tostring(value))
   elseif value[1] == nil and next(value) then
