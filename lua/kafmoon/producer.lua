@@ -39,7 +39,8 @@ local SEND_SYNC_OPTIONS = extras_and { timeout = "number" }
 ---@param options table?
 ---@return kafmoon.Producer
 function Producer.new(client, options)
-  return setmetatable({ session = Session.new(client, configure(client, options)) }, Producer)
+  local session = Session.new(client, configure(options, client.settings))
+  return setmetatable({ session = session }, Producer)
 end
 
 function Producer:__tostring()

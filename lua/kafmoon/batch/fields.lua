@@ -5,7 +5,7 @@ local native = require "kafmoon.native"
 local null = require "kafmoon.null"
 local text = require "kafmoon.text"
 
-local type = type
+local type, buffer_ref = type, require("string.buffer").new().ref
 
 ---A list of `{ key =, value = }`, which keeps order and repeats, or a map.
 ---@alias kafmoon.Headers table
@@ -52,7 +52,10 @@ fields.measure = measure
 ---@return string|ffi.cdata*|nil
 ---@return integer length -1 for null
 function fields.measure_value(value)
-  if type(value) == "userdata" and getmetatable(value) == "buffer" then return value:ref() end
+  if type(value) == "userdata" then
+    local is_buffer, bytes, length = pcall(buffer_ref, value) -- getmetatable would not compile
+    if is_buffer then return bytes, length end
+  end
   return measure("value", value)
 end
 

@@ -1,6 +1,7 @@
 -- A producer's options, with those of its client that it needs, checked against each other.
 local misuse = require "kafmoon.misuse"
 local options = require "kafmoon.options"
+local recent = require "kafmoon.options.recent"
 
 local FROM_CLIENT = {
   "request_timeout_ms",
@@ -35,10 +36,10 @@ local function settle_idempotence(resolved, in_flight)
   end
 end
 
----@param client any
 ---@param given table?
+---@param client kafmoon.ClientSettings
 ---@return table<string, any>
-return function(client, given)
+local function configure(given, client)
   local resolved = options.resolve("producer", given, client.given)
   for _, name in ipairs(FROM_CLIENT) do
     resolved[name] = client.options[name]
@@ -50,3 +51,5 @@ return function(client, given)
   end
   return resolved
 end
+
+return recent(configure)

@@ -15,7 +15,7 @@ local process = native.km_this_process()
 
 ---@class kafmoon.ProducerBatch
 ---@field native any km_batch
----@field id number
+---@field key number in the books
 ---@field serial number the id of the batch that its oldest record was first in
 ---@field created number
 ---@field older kafmoon.ProducerBatch
@@ -173,7 +173,7 @@ function Engine:enrol(from, parent)
   ---@type kafmoon.ProducerBatch
   local batch = {
     native = from,
-    id = id,
+    key = -id,
     serial = parent and parent.serial or id,
     created = parent and parent.created or from.created,
     older = older,
@@ -291,7 +291,7 @@ end
 ---@param batch kafmoon.ProducerBatch
 ---@return function? policy of the handle that began it
 function Engine:policy_for(batch)
-  return (self.owner or self.owners[batch.id][0]).retry
+  return (self.owner or self.owners[batch.key][0]).retry
 end
 
 ---Forgets a batch whose records have ended or moved.
@@ -301,10 +301,10 @@ function Engine:discard(batch)
   batch.older, batch.newer, batch.settled = batch, batch, true
   batch.partition:remove(batch)
   batch.topic.batches = batch.topic.batches - 1
-  if self.notes[batch.id] then self.notes[batch.id] = nil end
-  if self.tags[batch.id] then self.tags[batch.id] = nil end
-  if self.callbacks[batch.id] then self.callbacks[batch.id] = nil end
-  if not self.owner then self.owners[batch.id] = nil end
+  if self.notes[batch.key] then self.notes[batch.key] = nil end
+  if self.tags[batch.key] then self.tags[batch.key] = nil end
+  if self.callbacks[batch.key] then self.callbacks[batch.key] = nil end
+  if not self.owner then self.owners[batch.key] = nil end
   native.km_batch_free(batch.native)
   self.progress:notify()
 end

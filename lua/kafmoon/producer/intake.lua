@@ -84,17 +84,26 @@ intake.put = put
 local REQUESTS_AHEAD, PAUSE_SECONDS = 6, 0.02
 
 ---@param engine kafmoon.ProducerEngine
+---@return boolean
+local function far_ahead(engine)
+  local requests = REQUESTS_AHEAD * math.max(engine.sender.node_count, 1)
+  return not engine.closed
+    and engine.accumulator.memory > requests * engine.options.max_request_size
+end
+
+---@param engine kafmoon.ProducerEngine
 local function take_turn(engine)
-  local memory, request_size = engine.accumulator.memory, engine.options.max_request_size
-  local far_ahead = memory > REQUESTS_AHEAD * request_size * math.max(engine.sender.node_count, 1)
-  if far_ahead and engine.paces and memory >= engine.paused_at + request_size then
-    engine.paused_at = memory
-    engine:hurry()
-    engine.progress:wait(runtime.now() + PAUSE_SECONDS)
-  else
+  local memory = engine.accumulator.memory
+  local grown = memory >= engine.paused_at + engine.options.max_request_size
+  if not (grown and engine.paces and far_ahead(engine)) then
     engine.paused_at = math.min(engine.paused_at, memory)
-    runtime.breathe()
+    return runtime.breathe()
   end
+  engine.paused_at = memory
+  engine:hurry()
+  local deadline = runtime.now() + PAUSE_SECONDS
+  repeat
+  until not (engine.progress:wait(deadline) and runtime.now() < deadline and far_ahead(engine))
 end
 
 ---Does what the accumulator asked for when it accepted a record.

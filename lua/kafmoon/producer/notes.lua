@@ -1,4 +1,6 @@
--- What Lua remembers about single records, by batch id and index. A plain `send` has nothing here.
+-- What Lua remembers about single records, by batch and index. A plain `send` has nothing here.
+-- A batch's key is its id negated: positive keys would move between a table's array and its hash,
+-- and throw `send` out of its compiled trace.
 
 ---For a record that a caller waits for, or whose partition is not known to exist. It becomes the
 ---caller's result.
@@ -20,11 +22,11 @@ local notes = {}
 ---@param accumulator any
 ---@param value any
 function notes.attach(map, accumulator, value)
-  local id = accumulator.last_batch_id
-  local list = map[id]
+  local key = -accumulator.last_batch_id
+  local list = map[key]
   if not list then
     list = {}
-    map[id] = list
+    map[key] = list
   end
   list[accumulator.last_index] = value
 end
@@ -35,7 +37,7 @@ end
 ---@param index integer
 ---@param accumulator any
 function notes.move(map, from, index, accumulator)
-  local list = map[from.id]
+  local list = map[from.key]
   if not list or list[index] == nil then return end
   notes.attach(map, accumulator, list[index])
   list[index] = nil
@@ -46,12 +48,12 @@ end
 ---@param batch kafmoon.ProducerBatch
 ---@param rest kafmoon.ProducerBatch
 function notes.divide(map, batch, rest)
-  local list, moved = map[batch.id], {}
+  local list, moved = map[batch.key], {}
   if not list then return end
   for index = 0, rest.count - 1 do
     moved[index], list[batch.count + index] = list[batch.count + index], nil
   end
-  map[rest.id] = moved
+  map[rest.key] = moved
 end
 
 return notes

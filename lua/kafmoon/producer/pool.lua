@@ -5,6 +5,8 @@ local runtime = require "kafmoon.runtime"
 
 local pool = {}
 
+local MOST_IDLE = 64
+
 -- These are each handle's own.
 local NOT_COMPARED = { on_error = true, retry = true }
 
@@ -30,6 +32,14 @@ local function forget(engine)
   end
 end
 
+-- Options that differ from one request to the next would leave an engine behind for each. A handle
+-- whose engine has closed gets another when it next sends.
+local function make_room()
+  for i = #engines - MOST_IDLE, 1, -1 do
+    if not engines[i]:busy() then engines[i]:close() end
+  end
+end
+
 ---@param core any
 ---@param session kafmoon.ProducerSession
 ---@return kafmoon.ProducerEngine
@@ -39,14 +49,12 @@ function pool.engine_for(core, session)
     return Engine.new(core, options, session)
   end
   for _, engine in ipairs(engines) do
-    if
-      engine.core == core
-      and covers(engine.options, options)
-      and covers(options, engine.options)
-    then
+    local theirs = engine.core == core and engine.options
+    if theirs == options or (theirs and covers(theirs, options) and covers(options, theirs)) then
       return engine
     end
   end
+  make_room()
   local engine = Engine.new(core, options)
   engines[#engines + 1], engine.on_close[engine] = engine, forget
   return engine

@@ -87,7 +87,7 @@ local function queue_delivery(engine, batch, snapshot)
     engine = engine,
     serial = batch.serial,
     snapshot = snapshot,
-    callbacks = engine.callbacks[batch.id],
+    callbacks = engine.callbacks[batch.key],
     next_index = 0,
     count = batch.count,
     later = false,
@@ -106,11 +106,11 @@ end
 ---@param base_offset number
 ---@param append_time_ms number
 function report.delivered(engine, batch, base_offset, append_time_ms)
-  local notes, owners = engine.notes[batch.id], engine.owners[batch.id]
+  local notes, owners = engine.notes[batch.key], engine.owners[batch.key]
   for index = 0, owners and batch.count - 1 or -1 do
     owners[index].pending = owners[index].pending - 1
   end
-  if engine.callbacks[batch.id] then
+  if engine.callbacks[batch.key] then
     queue_delivery(engine, batch, Snapshot.new(engine, batch, base_offset, append_time_ms))
   end
   for index = 0, notes and batch.count - 1 or -1 do
@@ -175,7 +175,7 @@ end
 ---@param err kafmoon.Error
 ---@return kafmoon.FailureReport[] failures for the records that no caller waits for
 local function sort_by_handle(engine, batch, err)
-  local notes, owners = engine.notes[batch.id] or NONE, engine.owners[batch.id]
+  local notes, owners = engine.notes[batch.key] or NONE, engine.owners[batch.key]
   local failures, by_session = {}, {}
   for index = 0, batch.count - 1 do
     local note, session = notes[index], engine.owner or (owners and owners[index])
@@ -187,7 +187,7 @@ local function sort_by_handle(engine, batch, err)
       local failure = by_session[session]
       if not failure then
         failure = { engine = engine, serial = batch.serial, session = session, error = err }
-        failure.indexes, failure.callbacks = {}, engine.callbacks[batch.id] or NONE
+        failure.indexes, failure.callbacks = {}, engine.callbacks[batch.key] or NONE
         failures[#failures + 1], by_session[session] = failure, failure
       end
       table.insert(failure.indexes, index)

@@ -1,10 +1,10 @@
 -- The records of a batch that has ended, as callbacks see them. The bytes are decoded only if a
 -- callback asks for what is in them.
-local buffer = require "string.buffer"
+local ffi = require "ffi"
 local native = require "kafmoon.native"
 
 ---@class kafmoon.Snapshot
----@field bytes string.buffer
+---@field chunks string[]
 ---@field topic string
 ---@field partition integer negative if its records never had one
 ---@field base_offset? number nil if it failed; -1 if the broker does not say
@@ -24,20 +24,23 @@ local LARGEST_BATCH = { max_decompressed_bytes = 2 ^ 29 }
 ---@return kafmoon.Snapshot
 function Snapshot.new(engine, batch, base_offset, append_time_ms)
   local writer = batch.native.writer
-  local bytes = buffer.new(writer.size)
   -- One that was sent has its header, and may still be on its way to the socket.
   if not (base_offset or batch.in_flight) then
     native.km_writer_stamp(writer, 0, -1, -1, -1, false)
   end
-  native.km_writer_copy(writer, (bytes:reserve(writer.size)))
+  -- In pieces, as LuaJIT maps fresh pages for each large string.
+  local chunks, chunk = {}, writer.chain
+  while chunk ~= nil do
+    chunks[#chunks + 1], chunk = ffi.string(chunk.data, chunk.length), chunk.next
+  end
   return setmetatable({
-    bytes = bytes:commit(writer.size),
+    chunks = chunks,
     topic = batch.topic.name,
     partition = batch.partition.index,
     base_offset = base_offset,
     append_time_ms = append_time_ms or -1,
-    tags = engine.tags[batch.id],
-    notes = engine.notes[batch.id],
+    tags = engine.tags[batch.key],
+    notes = engine.notes[batch.key],
   }, Snapshot)
 end
 
@@ -52,7 +55,7 @@ local methods = {}
 local function decoded(record)
   local snapshot = record[1]
   snapshot.decoded = snapshot.decoded
-    or assert(require("kafmoon.batch").decode(snapshot.bytes:get(), LARGEST_BATCH))
+    or assert(require("kafmoon.batch").decode(table.concat(snapshot.chunks), LARGEST_BATCH))
   return snapshot.decoded[record[2] + 1]
 end
 

@@ -40,7 +40,7 @@ local function distribute(topic, batch)
     return engine:fail(batch, no_memory)
   end
 
-  local record, own_notes, owners = replay.record, engine.notes[batch.id], engine.owners[batch.id]
+  local record, own_notes, owners = replay.record, engine.notes[batch.key], engine.owners[batch.key]
   for index = 0, count - 1 do
     native.km_replay_next(replay)
     local note, owner = own_notes and own_notes[index], owners and owners[index]

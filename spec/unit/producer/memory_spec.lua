@@ -71,11 +71,15 @@ describe("a producer's buffer", function()
     local function on_delivery()
       delivered = delivered + 1
     end
-    collectgarbage()
-    local before = collectgarbage "count"
-    local count = fill(producer, { on_delivery = on_delivery })
-    collectgarbage()
-    assert.is_true((collectgarbage "count" - before) * 1024 < limit / 2)
+    local function fill_alone() -- the mock, which shares the heap, reads nothing meanwhile
+      collectgarbage()
+      local before = collectgarbage "count"
+      local count = fill(producer, { on_delivery = on_delivery })
+      collectgarbage()
+      return count, (collectgarbage "count" - before) * 1024
+    end
+    local _, count, growth = require("kafmoon.runtime").protect("a hook", fill_alone)
+    assert.is_true(growth < limit / 4, growth)
     release()
     assert(producer:flush())
     assert.equal(count, delivered)
