@@ -61,14 +61,9 @@ KM_API void km_loop_flush(km_loop *loop);
  * so a reply that has arrived always beats its deadline. Valid until the next call. */
 KM_API const km_event *km_loop_next_event(km_loop *loop);
 
-/* Makes `now` the time by which km_loop_next_event judges deadlines. km_loop_run passes the clock;
- * a spec may pass the future. */
-KM_API void km_loop_set_time(km_loop *loop, double now);
-
-/* For a host that watches km_loop_descriptor itself: writes what is queued and arms the timer.
+/* For a host that watches the loop's descriptor itself: writes what is queued and arms the timer.
  * Returns whether events wait, in which case the host must not sleep yet. */
 KM_API bool km_loop_settle(km_loop *loop);
-KM_API int km_loop_descriptor(const km_loop *loop);
 
 /* Makes the descriptor readable. */
 KM_API void km_loop_kick(km_loop *loop);

@@ -53,10 +53,6 @@ const km_event *km_loop_next_event(km_loop *loop) {
     return &loop->current;
 }
 
-void km_loop_set_time(km_loop *loop, double now) {
-    loop->now = now;
-}
-
 void km_loop_start_timer(km_loop *loop, km_timer *timer, double deadline) {
     /* A deadline in the past waits for the next turn, so that I/O is polled first. */
     if (deadline <= loop->now) deadline = nextafter(loop->now, INFINITY);

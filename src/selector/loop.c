@@ -120,10 +120,6 @@ km_loop *km_loop_new(void) {
     return NULL;
 }
 
-int km_loop_descriptor(const km_loop *loop) {
-    return loop->descriptor;
-}
-
 void km_loop_kick(km_loop *loop) {
     eventfd_write(loop->kick_io.fd, 1);
 }
