@@ -6,6 +6,8 @@ local tables = require "kafmoon.tables"
 
 local shared = {}
 
+local LEVELS = 4 -- down to the fields of a SASL mechanism of the user's own
+
 ---@class kafmoon.SharedProducer
 ---@field given table a copy of the options that it was made with
 ---@field producer kafmoon.Producer
@@ -14,24 +16,9 @@ local shared = {}
 local by_name = {}
 
 ---Any two functions count as equal, since a handler makes new closures for each request.
----@param old table
----@param new table
 ---@return boolean
-local function same(old, new)
-  local unmatched = 0
-  for key, value in next, new do
-    local before = old[key]
-    if before ~= value then
-      local kind = type(value)
-      if kind ~= type(before) then return false end
-      if kind ~= "function" and not (kind == "table" and same(before, value)) then return false end
-    end
-    unmatched = unmatched + 1
-  end
-  for _ in next, old do
-    unmatched = unmatched - 1
-  end
-  return unmatched == 0
+local function any_function()
+  return true
 end
 
 ---@param name string
@@ -44,7 +31,7 @@ local function create(name, given)
   local producer = Producer.new(require("kafmoon.client").new(for_client), for_producer)
   -- Other requests hold it too, so no one of them may end it.
   producer.close = producer.flush
-  local entry = { given = tables.copy(given), producer = producer }
+  local entry = { given = tables.copy(given, LEVELS), producer = producer }
   function producer.session.on_idle()
     if by_name[name] == entry then by_name[name] = nil end
   end
@@ -56,7 +43,7 @@ end
 ---@return kafmoon.Producer
 function shared.get(name, given)
   local entry = by_name[name]
-  if entry and type(given) == "table" and same(entry.given, given) then
+  if entry and tables.equal(entry.given, given, LEVELS, any_function) then
     local session = entry.producer.session
     if session.on_error then session.on_error = given.on_error or given["on.error"] end
     if session.partitioner then session.partitioner = given.partitioner end
