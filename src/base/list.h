@@ -40,8 +40,10 @@ static inline km_list *km_list_shift(km_list *list) {
 }
 
 /* The body may remove `link`, and no other member. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `link` is the name being declared */
 #define KM_LIST_EACH(link, list)                                                                   \
     for (km_list *link = (list)->next, *link##_next = (link)->next; (link) != (list);              \
          (link) = link##_next, link##_next = (link)->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

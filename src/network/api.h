@@ -88,7 +88,8 @@ typedef struct km_splice {
     km_buffer *chain;
 } km_splice;
 
-enum { KM_SEND_FLEXIBLE = 1, KM_SEND_NO_REPLY = 2 };
+/* KM_SEND_BLOCKS: the broker may hold it, and reads nothing behind it meanwhile. */
+enum { KM_SEND_FLEXIBLE = 1, KM_SEND_NO_REPLY = 2, KM_SEND_BLOCKS = 4 };
 
 /* Exactly one KM_EVENT_REPLY or KM_EVENT_LOST follows. The body is copied and the chains are
  * retained. If no reply comes within `timeout`, the connection is closed. Returns the size. */

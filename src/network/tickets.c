@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "network/internal.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* A loop that has not polled for this long may be holding a socket that the broker has closed. */
@@ -51,17 +52,26 @@ static void hand_back(km_ticket *ticket, km_connection *connection, km_event_typ
 }
 
 void km_queue_return_all(km_queue *queue, km_connection *connection) {
-    while (queue->count) hand_back(first(queue), connection, KM_EVENT_RETURNED);
+    KM_LIST_EACH(link, &queue->tickets) {
+        hand_back(KM_CONTAINER(link, km_ticket, link), connection, KM_EVENT_RETURNED);
+    }
 }
 
 void km_connection_return_shared_tickets(km_connection *connection) {
     km_queue_return_all(&connection->client->shared, connection);
 }
 
+/* The broker hangs up on a request that it reads after the SASL session has ended. */
+static bool within_session(const km_connection *connection, double now) {
+    const km_request *oldest = km_in_flight_oldest(connection);
+    if (!oldest || isinf(connection->renew_at)) return true;
+    return now < connection->renew_at && !(oldest->flags & KM_SEND_BLOCKS);
+}
+
 bool km_connection_has_slot(const km_connection *connection, double now) {
     return connection->state == KM_READY && now >= connection->throttled_until &&
            connection->in_flight_count < connection->client->config.max_in_flight &&
-           (now < connection->renew_at || !connection->in_flight_count);
+           within_session(connection, now);
 }
 
 static km_ticket *first_shared(const km_connection *connection) {
@@ -85,8 +95,8 @@ static void grant(km_connection *connection, double now) {
         return;
     }
     km_ticket *own = first(&connection->queue), *shared = first_shared(connection);
-    hand_back(own && (!shared || own->serial <= shared->serial) ? own : shared, connection,
-              KM_EVENT_GRANT);
+    km_ticket *oldest = own && (!shared || own->serial <= shared->serial) ? own : shared;
+    if (oldest) hand_back(oldest, connection, KM_EVENT_GRANT);
     km_connection_changed(connection);
 }
 

@@ -10,10 +10,12 @@ enum { TAIL_BYTES = 16384, LARGEST_TAIL = 1 << 20, WORTH_SHARING = 1024, BATCH_H
 
 static void append(km_output *output, km_buffer *buffer, uint32_t start, uint32_t end) {
     output->queued += end - start;
-    km_segment *last = output->count ? &output->segments[output->count - 1] : NULL;
-    if (last && last->buffer == buffer && last->end == start) {
-        last->end = end;
-        return;
+    if (output->count) {
+        km_segment *last = &output->segments[output->count - 1];
+        if (last->buffer == buffer && last->end == start) {
+            last->end = end;
+            return;
+        }
     }
     if (output->count == output->capacity && output->first > output->count / 2) {
         output->count -= output->first;

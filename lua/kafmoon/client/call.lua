@@ -293,6 +293,7 @@ function Call:send(connection)
 
   local flags = version >= api.flexible_from and FLEXIBLE or 0
   if api.key == PRODUCE_KEY and (body.acks or 0) == 0 then flags = flags + NO_REPLY end
+  if traits[api].blocks then flags = flags + native.KM_SEND_BLOCKS end
   local bytes, length = out:ref()
   local timeout = core.request_timeout + broker_wait(api, body)
   if traits[api].blocks and self.deadline < math.huge then

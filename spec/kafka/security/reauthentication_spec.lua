@@ -91,6 +91,7 @@ describe("re-authentication with Kafka, whose sessions last a second,", function
     local held = kafka.spawn(client.request, client, "Fetch", fetch, { node = 1 })
     kafka.sleep(0.05)
     assert(client:request("Metadata", { topics = {} }, { node = 1 }))
+    assert(client:request("Fetch", fetch, { node = 1 }))
     assert(held:wait())
     assert.same({}, seen.faults)
   end)
