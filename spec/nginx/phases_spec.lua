@@ -143,10 +143,11 @@ describe("in nginx's phases", function()
   it("a callback that waits holds up neither requests nor other callbacks", function()
     local server = fixture.start()
     server:run [[
+      local port = tonumber(ngx.var.server_port)
       state.gate, state.producer = require("ngx.semaphore").new(), kafka.client(options()):producer()
       state.producer:send("t", nil, "slow", { on_delivery = function()
         kafka.sleep(0.001)
-        state.entered = true
+        state.entered = assert(ngx.socket.tcp():connect("127.0.0.1", port))
         state.gate:wait(60)
         state.left = assert(state.producer:send_sync("t", nil, "from the callback")).offset
       end })
