@@ -5,7 +5,7 @@ local notes = require "kafmoon.error_notes"
 local tablex = require "pl.tablex"
 
 local PAGE = [[
-<!-- Written by `make docs` from lua/kafmoon/errors.lua, error_notes.lua and tools/docs/errors.lua. -->
+<!-- Written by `make docs` from tools/docs/errors.lua and the tables in lua/kafmoon/. -->
 # Errors
 
 A call that fails returns `nil, err`, and a callback gets `err` last. A call that is wrong whatever
@@ -21,7 +21,7 @@ and by name, as in `kafka.errors[6].name` and `kafka.errors.TIMED_OUT.retriable`
 
 | Field | Meaning |
 | --- | --- |
-| `name`, `code` | From the tables below. A code that kafmoon does not know is named `ERROR_<code>`. |
+| `name`, `code` | From the tables below. A code that is not in them is named `ERROR_<code>`. |
 | `message` | What failed, at which broker and stage, and the root cause. |
 | `retriable` | Trying again may succeed. |
 | `maybe_applied` | The broker may have carried it out, so trying again may do it twice. |
