@@ -1,7 +1,6 @@
 -- `produce` from a file and `consume` into one, against the sink.
 local brokers = require "tools.bench.clients.brokers"
 local files = require "spec.support.files"
-local lfs = require "lfs"
 local List = require "pl.List"
 local process = require "spec.support.process"
 local program = require "tools.bench.program"
@@ -50,18 +49,29 @@ local function command_line(contender, work, address, count, input)
   return argv:extend(input and { input } or { "-c", count, work.json and "--json" or nil })
 end
 
+-- Writes over a file that is in the cache already. In a virtual machine, getting new pages for one
+-- can cost either program more than all of its own work, and varies threefold between runs.
+local OVERWRITE = [[exec 3<>"$0" && "$@" >&3 && grep pos /proc/self/fdinfo/3]]
+
 ---@param argv any
----@param cpus string
+---@param output string
 ---@return bench.Sample sample without its count of records
----@return string output the path of what it printed
-local function measure(argv, cpus)
-  local figures, output = process.temporary_path(), process.temporary_path()
-  local timed = List { "taskset", "-c", cpus, "/usr/bin/time", "-o", figures, "-f", "%e %U %S %M" }
-  local redirected = List { "sh", "-c", 'exec "$@" >"$0"', output }
-  process.output(redirected:extend(timed):extend(argv), { timeout = 600 })
+---@return number printed bytes
+local function measure(argv, output)
+  local figures = process.temporary_path()
+  local words = List { "sh", "-c", OVERWRITE, output, "taskset", "-c", program.CLIENT_CPU }
+  words:extend { "/usr/bin/time", "-o", figures, "-f", "%e %U %S %M" }
+  local printed = process.output(words:extend(argv), { timeout = 600 }):match "%d+"
   local wall, user, system, rss = files.read(figures):match "(%S+) (%S+) (%S+) (%S+)"
-  return { records = 0, wall_s = tonumber(wall), cpu_s = user + system, rss_kb = tonumber(rss) },
-    output
+  local sample = { wall_s = tonumber(wall), cpu_s = user + system, rss_kb = tonumber(rss) }
+  return sample, assert(tonumber(printed))
+end
+
+---@param path string
+---@param bytes number
+---@return number? lines among its first bytes
+local function count_lines(path, bytes)
+  return tonumber(process.output { "sh", "-c", 'head -c "$1" "$0" | wc -l', path, bytes })
 end
 
 ---@param row bench.Row|{ work: table<string, any> }
@@ -69,26 +79,21 @@ end
 return function(row)
   local work = shape.complete { mode = row.work.mode, value_bytes = row.work.value_bytes }
   local sink, count = brokers.sink(work), math.floor(FILE_BYTES / (work.value_bytes + 1))
-  local input = work.mode == "produce" and write_lines(work, count) or nil
   work.json = row.work.json
+  local file = write_lines(work, work.json and 2 * count or count)
+  local input = work.mode == "produce" and file or nil
   return {
     sample = function(contender)
       local before = sink.counts().produced
       local argv = command_line(contender, work, sink.arguments.address, count, input)
-      local sample, output = measure(argv, program.CLIENT_CPU)
-      if input then
-        sample.records = sink.counts().produced - before
-      else
-        sample.records = tonumber(process.output({ "wc", "-l", output }):match "%d+") or 0
-        local size = lfs.attributes(output, "size")
-        assert(work.json or size == count * (work.value_bytes + 1), "wrong size: " .. size)
-      end
-      os.remove(output)
+      local sample, printed = measure(argv, input and "/dev/null" or file)
+      sample.records = input and sink.counts().produced - before or count_lines(file, printed) or 0
       assert(sample.records == count, ("%d records of %d"):format(sample.records, count))
+      assert(input or printed >= count * (work.value_bytes + 1), "the values are cut short")
       return sample
     end,
     close = function()
-      if input then os.remove(input) end
+      os.remove(file)
       sink.close()
     end,
   }
