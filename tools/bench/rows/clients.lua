@@ -4,7 +4,8 @@ local open = require "tools.bench.clients.session"
 local tablex = require "pl.tablex"
 
 local KIB, KB = 1024, 1000
-local CODECS = { "gzip", "snappy", "lz4", "zstd" }
+-- Those that no headline row has at 300 B.
+local CODECS = { produce = { "gzip", "snappy", "lz4", "zstd" }, consume = { "gzip", "snappy" } }
 
 local rows, group = {}, {}
 
@@ -32,6 +33,8 @@ row("produce-100-tls", "Produce 100 B, TLS", { tls = 1 }, 3)
 row("consume-100", "Consume 100 B in place", {}, 4)
 row("consume-1k", "Consume 1 KiB in place", { value_bytes = KIB }, 2.5)
 row("consume-100-strings", "Consume 100 B, a Lua string for each value", { strings = 1 }, 1.3)
+row("consume-300-lz4", "Consume 300 B, lz4", { value_bytes = 300, codec = "lz4" })
+row("consume-300-zstd", "Consume 300 B, zstd", { value_bytes = 300, codec = "zstd" })
 row("round-trips", "One acknowledged record at a time", { mode = "round-trips" }, 2)
 row("memory", "Peak memory, producing 100 B", { mode = "produce" }, 1, "memory")
 row("first", "First acknowledgement after start", {}, 1, "time")
@@ -64,7 +67,7 @@ for _, mode in ipairs { "produce", "consume" } do
   shape("partitions-5000", "100 B, 5,000 partitions", { partitions = 5000, batch_records = 16 })
   shape("topics-500", "100 B, 500 topics", { topics = 500, partitions = 1, batch_records = 128 })
   shape("headers", "100 B, three headers", { headers = 3 })
-  for _, codec in ipairs(CODECS) do
+  for _, codec in ipairs(CODECS[mode]) do
     shape("300-" .. codec, "300 B, " .. codec, { value_bytes = 300, codec = codec })
   end
   if mode == "produce" then
