@@ -24,6 +24,8 @@ local shield = runtime.shield
 local Consumer = {}
 Consumer.__index = Consumer
 
+local consumer = {}
+
 local CLOSE_SECONDS = 30
 
 ---@param resolved table<string, any>
@@ -42,7 +44,7 @@ end
 ---@param client any
 ---@param given? table<string, any>
 ---@return kafmoon.Consumer
-function Consumer.new(client, given)
+function consumer.new(client, given)
   local resolved, explicit = options.resolve("consumer", given, client.given)
   check_combination(resolved)
   local session = resolved.session_timeout_ms
@@ -385,4 +387,6 @@ function Consumer:close(timeout)
   return self:unsubscribe(timeout)
 end
 
-return Consumer
+misuse.require_colon(Consumer, "consumer")
+
+return consumer

@@ -163,6 +163,12 @@ static int32_t trim(const km_reader *reader, km_record *records, int32_t count) 
     return count - early;
 }
 
+/* How many such batches a segment would take, so that its index need not grow. */
+static size_t batches_like(const km_reader *reader, const km_batch_view *batch) {
+    size_t left = (reader->length - reader->read) / batch->size;
+    return MIN(left, SEGMENT_BYTES / (batch->records_length + 1) + 1);
+}
+
 static enum km_read_status add_records(km_reader *reader, builder *build, km_batch_view *batch) {
     const uint8_t *data = reader->input;
     if (build->compressed) {
@@ -172,7 +178,8 @@ static enum km_read_status add_records(km_reader *reader, builder *build, km_bat
     }
     if (batch->count < 0 || (size_t)batch->count > batch->records_length / KM_SMALLEST_RECORD)
         return fail(reader, KM_READ_CORRUPT, "claims more records than fit in it");
-    km_record *records = reserve_records(build, (size_t)batch->count);
+    size_t expected = build->count == 0 ? batches_like(reader, batch) : 1;
+    km_record *records = reserve_records(build, expected * (size_t)batch->count);
     if (!records) return KM_READ_NO_MEMORY;
     if (!km_index_records(batch, data, records))
         return fail(reader, KM_READ_CORRUPT, "holds a malformed record");

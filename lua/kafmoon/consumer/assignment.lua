@@ -251,6 +251,9 @@ function Assignment:follow_leader(partition)
   local known = topic and topic.partitions[partition.partition]
   local leader, epoch = known and known.leader or -1, known and known.leader_epoch or -1
   local id = topic and topic.id or partition.topic_id
+  local missing = topic and topic.error and topic.error.name == "UNKNOWN_TOPIC_OR_PARTITION"
+  if partition.deleted and not missing then self.uncommitted[partition] = true end
+  partition.deleted = missing
 
   if partition.topic_id and id ~= partition.topic_id then
     self.engine:log("warn", partition.key .. " was deleted and created again; reading the new one")

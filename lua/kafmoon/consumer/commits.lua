@@ -14,6 +14,7 @@ local topic_lists = require "kafmoon.consumer.topic_lists"
 ---@field offset number the next to read
 ---@field leader_epoch? integer
 ---@field owner? kafmoon.Partition
+---@field topic_id? string
 
 ---@class kafmoon.CommitJob
 ---@field offsets kafmoon.Offset[]
@@ -45,7 +46,7 @@ local STALE_IDENTITY = {
   STALE_MEMBER_EPOCH = true,
   FENCED_MEMBER_EPOCH = true,
 }
-local TOPIC_GONE = "UNKNOWN_TOPIC_OR_PARTITION"
+local TOPIC_GONE = { UNKNOWN_TOPIC_OR_PARTITION = true, UNKNOWN_TOPIC_ID = true }
 
 ---@param engine kafmoon.ConsumerEngine
 ---@return kafmoon.Commits
@@ -84,8 +85,12 @@ function Commits:pending_offsets()
   local offsets, uncommitted = {}, self.engine.assignment.uncommitted
   for partition in pairs(uncommitted) do
     local offset = Commits.offset_of(partition)
-    if offset and (offset.offset ~= partition.committed or self.queue[1]) then
-      offset.owner, offsets[#offsets + 1] = partition, offset
+    if
+      offset
+      and not partition.deleted
+      and (offset.offset ~= partition.committed or self.queue[1])
+    then
+      offset.owner, offset.topic_id, offsets[#offsets + 1] = partition, partition.topic_id, offset
     else
       uncommitted[partition] = nil
     end
@@ -104,6 +109,23 @@ local function to_request(offset)
   }
 end
 
+---With ids, no offset can land on a later topic of the same name.
+---@param offsets kafmoon.Offset[]
+---@return table[] topics
+---@return table<string, string>? names by id, if every topic has one
+local function list_topics(offsets)
+  local topics = topic_lists.nest(offsets, "name", "partitions", to_request)
+  local ids, names = {}, {}
+  for _, offset in ipairs(offsets) do
+    if not offset.topic_id then return topics, nil end
+    ids[offset.topic], names[offset.topic_id] = offset.topic_id, offset.topic
+  end
+  for _, topic in ipairs(topics) do
+    topic.topic_id = ids[topic.name]
+  end
+  return topics, names
+end
+
 ---One attempt. Returns the offsets worth another, the reason for that, and an error that is final.
 ---@param offsets kafmoon.Offset[]
 ---@param deadline number
@@ -112,21 +134,22 @@ end
 ---@return kafmoon.Error? final
 function Commits:attempt(offsets, deadline)
   local engine = self.engine
-  local identity = engine:group_metadata()
+  local identity, topics, names = engine:group_metadata(), list_topics(offsets)
   local response, err = engine:ask_coordinator("OffsetCommit", {
     group_id = identity.group_id,
     generation_id_or_member_epoch = identity.generation,
     member_id = identity.member_id,
     group_instance_id = identity.group_instance_id,
-    topics = topic_lists.nest(offsets, "name", "partitions", to_request),
-  }, { deadline = deadline, max_version = NAMED_TOPICS_VERSION })
+    topics = topics,
+  }, { deadline = deadline, max_version = not names and NAMED_TOPICS_VERSION or nil })
   if err and err.retriable then return offsets, err end
   if not response then return {}, nil, err end
 
   local codes, again, transient, final = {}, {}, nil, nil
   for _, topic in ipairs(response.topics) do
+    local name = names and names[topic.topic_id] or topic.name or ""
     for _, entry in ipairs(topic.partitions) do
-      codes[Partition.key_of(topic.name, entry.partition_index)] = entry.error_code
+      codes[Partition.key_of(name, entry.partition_index)] = entry.error_code
     end
   end
   for _, offset in ipairs(offsets) do
@@ -136,7 +159,7 @@ function Commits:attempt(offsets, deadline)
       local owner = offset.owner or {}
       owner.committed, owner.claimed = offset.offset, offset.offset
     elseif
-      (err.retriable and err.name ~= TOPIC_GONE) or (engine.member and STALE_IDENTITY[err.name])
+      (err.retriable and not TOPIC_GONE[err.name]) or (engine.member and STALE_IDENTITY[err.name])
     then
       again[#again + 1], transient = offset, err
     else
@@ -256,7 +279,7 @@ local function submit_for_script(self, offsets, deadline)
   end
   for _, offset in ipairs(offsets) do
     local owner = assignment:get(offset.topic, offset.partition)
-    offset.owner = owner
+    offset.owner, offset.topic_id = owner, owner and owner.topic_id
     if
       owner
       and owner.done

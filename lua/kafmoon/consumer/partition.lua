@@ -56,6 +56,7 @@ local errors = require "kafmoon.errors"
 ---@field leader integer
 ---@field leader_epoch integer
 ---@field topic_id? string
+---@field deleted? boolean a commit might land on the next topic of this name
 ---@field replica? integer a follower to fetch from
 ---@field replica_until? number
 ---@field node? kafmoon.FetchNode

@@ -90,6 +90,19 @@ describe("a group", function()
       assert.equal(name == "range" and "revoke 4" or "revoke 2", first.events[2])
     end)
 
+    group_it("is left by a member that closes while a rebalance waits for its batch", function()
+      consuming.write(client, topic, PARTITIONS, 1)
+      local busy = member { rebalance_grace_ms = 60000 }
+      assert.is_true(busy:poll(60).count > 0)
+      local other = member()
+      eventually(function()
+        return busy.engine.delivery.holds > 0
+      end, 60)
+      assert(busy:close())
+      await_shares(PARTITIONS, other)
+      take(other, PARTITIONS)
+    end)
+
     group_it("starts when its topic appears", function()
       local consumer = member({}, { topic .. "-late" })
       eventually(function()

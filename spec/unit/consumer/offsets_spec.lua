@@ -16,9 +16,9 @@ describe("a consumer's commits", function()
     cluster:intercept("OffsetCommit", function(request)
       local code = kafka.errors[table.remove(refusals, 1) or "NONE"].code
       if code == 0 then stored = request.topics[1].partitions[1].committed_offset end
-      return {
-        topics = { { name = "t", partitions = { { partition_index = 0, error_code = code } } } },
-      }
+      local topic = request.topics[1]
+      topic.partitions = { { partition_index = 0, error_code = code } }
+      return { topics = { topic } }
     end)
     cluster:create_topic("copy")
     cluster.fill(0, 5)
@@ -115,6 +115,14 @@ describe("a consumer's commits", function()
       end,
     })
     await_stored(2)
+  end)
+
+  it("name the topic by its id, so that none lands on a later topic of that name", function()
+    local consumer = reading(60000)
+    consuming.take(consumer, 2)
+    assert(consumer:commit())
+    local id = client:metadata({ "t" }).topics.t.id
+    assert.equal(id, cluster:requests("OffsetCommit")[1].request.topics[1].topic_id)
   end)
 
   it("are retried while the coordinator moves or loads", function()

@@ -18,6 +18,7 @@ local Classic = {}
 Classic.__index = Classic
 
 local PROTOCOL_TYPE = "consumer"
+local FRESH_SECONDS = 1
 local JOIN_MARGIN = 5 -- seconds beyond the rebalance timeout
 
 ---@param member kafmoon.Member
@@ -175,6 +176,18 @@ function Classic:join()
   return response
 end
 
+---Whether the metadata that was asked for on subscribing will do for the first assignment.
+---@param names string[]
+---@return boolean
+function Classic:just_looked_up(names)
+  local interests, recently = self.engine.core.metadata.interests, runtime.now() - FRESH_SECONDS
+  for _, name in ipairs(names) do
+    local interest = self.member.generation < 0 and interests[name]
+    if not interest or interest.answered_at < recently then return false end
+  end
+  return true
+end
+
 ---The leader's work.
 ---@param joined table the JoinGroup response
 ---@param assignor kafmoon.Assignor
@@ -191,7 +204,7 @@ function Classic:assign(joined, assignor)
     end
   end
   local names = tables.sorted_keys(topics)
-  if names[1] then
+  if not self:just_looked_up(names) then
     local fetched, err = self.engine.core.metadata:fetch(names, self.member:heartbeat_deadline())
     if not fetched then return nil, err end
   end

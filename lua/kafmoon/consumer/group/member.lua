@@ -58,7 +58,7 @@ end
 ---@param self kafmoon.Member
 local function run_rebalances(self)
   while not self.stopped do
-    if self:is_active() and self.protocol:wants_rebalance() then
+    if self:is_active() and not self.engine.closed and self.protocol:wants_rebalance() then
       self.protocol:rebalance()
     else
       self.wake:wait(math.huge)
@@ -94,7 +94,8 @@ end
 
 ---@return boolean
 function Member:is_active()
-  return self.engine.subscription.answered and not (self.absent or self.stopped)
+  local subscription = self.engine.subscription --[[@as kafmoon.Subscription]]
+  return (subscription.answered or not subscription.pattern) and not (self.absent or self.stopped)
 end
 
 ---Whether the group has said what this member gets, though that may be nothing.
