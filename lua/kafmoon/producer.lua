@@ -156,6 +156,10 @@ local function await(engine, waiter, deadline)
   )
 end
 
+local MOST_SPARE = 1024
+---@type kafmoon.SendWaiter[]
+local spare_waiters = {}
+
 ---Sends a record without lingering, and waits for its acknowledgement.
 ---@param topic string
 ---@param key string?
@@ -171,12 +175,17 @@ function Producer:send_sync(topic, key, value, options)
   end
   local err = runtime.cannot_wait()
   if err then return nil, err end
-  local waiter = { condition = runtime.condition(), pending = 1, state = "sending" }
+  local waiter = table.remove(spare_waiters)
+    or { condition = runtime.condition(), pending = 0, state = "" }
+  waiter.pending, waiter.state = 1, "sending"
   local note = { topic = topic, waiter = waiter, partition = nil, offset = nil, timestamp_ms = nil }
   local status
   status, err = accept(self, topic, key, value, options or NO_EXTRAS, note, deadline)
   if not status then return nil, err end
   err = await(self.session.engine, waiter, deadline) or note.error
+  if waiter.pending == 0 and #spare_waiters < MOST_SPARE then
+    spare_waiters[#spare_waiters + 1] = waiter
+  end
   if err then return nil, err end
   return note --[[@as kafmoon.Acknowledgement]]
 end

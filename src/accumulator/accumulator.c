@@ -9,6 +9,7 @@ enum {
     BATCH_OVERHEAD = 640, /* what C and Lua keep about a batch, beside its bytes */
     TURN_BYTES = 256 << 10,
     EARLY_TURN_BYTES = 16 << 10, /* enough when something is due */
+    WORTHY_BATCH = 8 << 10,      /* smaller ones cost more to send than to fill, so they linger */
     STAGED_WEIGHT = 16,          /* turns come sooner while a topic waits for its metadata */
 };
 
@@ -26,7 +27,7 @@ void km_accumulator_free(km_accumulator *accumulator) {
 
 km_batch *km_accumulator_take(km_accumulator *accumulator) {
     km_batch *batch = accumulator->fresh;
-    accumulator->bytes_since_take = 0;
+    accumulator->bytes_since_take = accumulator->fresh_count = 0;
     accumulator->fresh = batch ? batch->next_fresh : NULL;
     if (!accumulator->fresh) accumulator->fresh_end = &accumulator->fresh;
     return batch;
@@ -81,7 +82,9 @@ static inline int accepted(km_accumulator *accumulator, const km_batch *batch,
     accumulator->bytes_since_take += length;
     accumulator->bytes_since_turn +=
         batch->partition == KM_STAGED ? STAGED_WEIGHT * length : length;
-    return accumulator->bytes_since_take >= accumulator->request_limit ? KM_APPEND_DUE : 0;
+    bool worth_sending = accumulator->bytes_since_take >= accumulator->request_limit &&
+                         accumulator->bytes_since_take >= accumulator->fresh_count * WORTHY_BATCH;
+    return worth_sending ? KM_APPEND_DUE : 0;
 }
 
 static bool has_room(const km_accumulator *accumulator, double bytes) {
@@ -110,6 +113,7 @@ static int start_batch(km_topic *topic, int32_t partition, const km_new_record *
 
     int requests = (accumulator->fresh ? 0 : KM_APPEND_FIRST) | (slot->open ? KM_APPEND_DUE : 0);
     km_batch *batch = slot->open = new_batch(topic, partition, &writer);
+    accumulator->fresh_count++;
     *accumulator->fresh_end = batch;
     accumulator->fresh_end = &batch->next_fresh;
     return requests | accepted(accumulator, batch, record, length);

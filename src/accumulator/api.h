@@ -49,6 +49,7 @@ typedef struct km_accumulator {
     km_batch **fresh_end;
     km_process *process;
     uint32_t forks;
+    size_t fresh_count;
     size_t bytes_since_take;
     size_t bytes_since_turn;
     int64_t tick;

@@ -109,14 +109,13 @@ end
 ---@param now number
 ---@return kafmoon.ProducerBatch? batch that the one in front would send
 function Sender:peek(node, now)
-  local identities, window = self.engine.identities, self.window
-  while node.head <= node.tail do
-    local partition = node[node.head]
-    local current = partition.queued_on == node.id and partition.leader == node.id
-    local batch = current and partition:next_batch(now, window)
-    if batch and identities:admits(partition) then return batch end
-    pop(node)
-  end
+  if node.head > node.tail then return nil end
+  local partition = node[node.head]
+  local current = partition.queued_on == node.id and partition.leader == node.id
+  local batch = current and partition:next_batch(now, self.window)
+  if batch and self.engine.identities:admits(partition) then return batch end
+  pop(node)
+  return self:peek(node, now) -- a loop that rarely repeats would keep callers from being compiled
 end
 
 ---Gives the batch its final size, numbers and bytes.

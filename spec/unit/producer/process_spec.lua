@@ -26,8 +26,9 @@ describe("a script that produces", function()
   end)
 
   it("delivers when it ends with an error", function()
-    assert.equal(1, run("", [[producer:send("t", nil, "v"); error "a bug"]]).status)
-    assert.same({ "v" }, producing.values(cluster))
+    local result = run("", [[producer:send("t", nil, "v"); error "a bug"]])
+    assert.equal(1, result.status)
+    assert.same({ "v" }, producing.values(cluster), result.stderr)
   end)
 
   it("gives up after exit_timeout_ms, and says how many records were left", function()
