@@ -8,7 +8,14 @@ local tables = require "kafmoon.tables"
 ---@field cluster_id? string
 ---@field controller? integer
 ---@field brokers kafmoon.Broker[] sorted by id
----@field topics table<string, { name: string, id: string?, internal: boolean, error: kafmoon.Error?, partitions: kafmoon.PartitionMetadata[] }>
+---@field topics table<string, kafmoon.TopicView>
+
+---@class kafmoon.TopicView
+---@field name string
+---@field id? string
+---@field internal boolean
+---@field error? kafmoon.Error
+---@field partitions kafmoon.PartitionMetadata[] from 1
 
 local view = {}
 
