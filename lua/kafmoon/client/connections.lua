@@ -91,9 +91,10 @@ end
 
 ---Whether the node could take a request now. If not, it starts to connect.
 ---@param node integer
+---@param lane? any
 ---@return boolean
-function Connections:prepare(node)
-  local connection = self:to(node)
+function Connections:prepare(node, lane)
+  local connection = self:to(node, lane)
   if connection then return native.km_connection_prepare(connection.pointer, runtime.now()) end
   self.wanted[node] = true
   self.core.metadata:refresh()
