@@ -198,7 +198,7 @@ local function check_records(records)
   for i = 1, #records do
     local record = records[i]
     misuse.check("a record", record, "table")
-    if record[1] ~= nil and record.to_table then
+    if record[1] ~= nil and getmetatable(record) then
       misuse.raise("send_batch takes plain tables; use record:to_table()")
     end
     misuse.check_fields("record field", record, fields.RECORD)

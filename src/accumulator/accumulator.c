@@ -192,12 +192,16 @@ int32_t km_batch_close(km_batch *batch) {
     return batch->writer.count;
 }
 
-bool km_batch_seal(km_batch *batch, int64_t producer_id, int epoch, int32_t sequence) {
+int km_batch_seal(km_batch *batch, int64_t producer_id, int epoch, int32_t sequence) {
     const km_accumulator *accumulator = batch->topic->accumulator;
-    if (!km_writer_compress(&batch->writer, accumulator->codec, accumulator->level)) return false;
+    if (km_writer_compress(&batch->writer, accumulator->codec, accumulator->level) < 0) return -1;
     update_charge(batch);
     km_writer_stamp(&batch->writer, 0, producer_id, epoch, sequence, accumulator->transactional);
-    return true;
+    return 0;
+}
+
+int km_batch_replay(const km_batch *batch, km_replay *replay) {
+    return km_replay_start(replay, &batch->writer) ? 0 : -1;
 }
 
 km_batch *km_batch_split(km_batch *batch, int32_t keep) {

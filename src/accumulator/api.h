@@ -100,9 +100,12 @@ KM_API int km_topic_move(km_topic *topic, const km_new_record *record, int32_t p
 /* No more records join it. Returns their count. */
 KM_API int32_t km_batch_close(km_batch *batch);
 
-/* Makes a closed batch ready to send, and may be done again with other numbers. False when memory
- * has run out. */
-KM_API bool km_batch_seal(km_batch *batch, int64_t producer_id, int epoch, int32_t sequence);
+/* Makes a closed batch ready to send, and may be done again with other numbers. Returns 0, or -1
+ * when memory has run out. */
+KM_API int km_batch_seal(km_batch *batch, int64_t producer_id, int epoch, int32_t sequence);
+
+/* Starts to read a closed batch back. Returns 0, or -1 when memory has run out. */
+KM_API int km_batch_replay(const km_batch *batch, km_replay *replay);
 
 /* Leaves `keep` records in a closed batch, and returns a new batch with the others. NULL, and no
  * change, when memory has run out. */

@@ -13,11 +13,13 @@
 /* Java's default, which it takes to mean the fast compressor; all others are LZ4-HC's levels. */
 enum { LZ4_FAST_LEVEL = 9, LZ4_LOWEST_HC_LEVEL = 3 };
 
+typedef struct {
+    struct isal_zstream stream;
+    uint8_t tables[ISAL_DEF_LVL3_DEFAULT];
+} gzip_context;
+
 static size_t gzip(int level, const uint8_t *bytes, size_t length, km_buffer *out) {
-    static _Thread_local struct {
-        struct isal_zstream stream;
-        uint8_t tables[ISAL_DEF_LVL3_DEFAULT];
-    } *context;
+    static _Thread_local gzip_context *context;
     if (!context) context = km_allocate(sizeof *context);
     struct isal_zstream *stream = &context->stream;
     isal_deflate_stateless_init(stream);

@@ -106,11 +106,11 @@ bool km_writer_spread(km_writer *writer, const km_new_record *record, size_t len
     return true;
 }
 
-bool km_writer_add(km_writer *writer, const char *key, int32_t key_length, const char *value,
-                   int32_t value_length, const km_headers *headers, int64_t timestamp) {
+int km_writer_add(km_writer *writer, const char *key, int32_t key_length, const char *value,
+                  int32_t value_length, const km_headers *headers, int64_t timestamp) {
     km_new_record record =
         km_new_record_of(key, key_length, value, value_length, headers, timestamp);
-    return km_writer_spread(writer, &record, km_writer_measure(writer, &record));
+    return km_writer_spread(writer, &record, km_writer_measure(writer, &record)) ? 0 : -1;
 }
 
 void km_writer_copy(const km_writer *writer, uint8_t *to) {
@@ -127,10 +127,10 @@ km_buffer *km_writer_flatten(const km_writer *writer) {
     return whole;
 }
 
-bool km_writer_compress(km_writer *writer, int codec, int level) {
-    if (codec == KM_CODEC_NONE || writer->codec != KM_CODEC_NONE) return true;
+int km_writer_compress(km_writer *writer, int codec, int level) {
+    if (codec == KM_CODEC_NONE || writer->codec != KM_CODEC_NONE) return 0;
     km_buffer *plain = km_writer_flatten(writer);
-    if (!plain) return false;
+    if (!plain) return -1;
     km_buffer *packed = km_compress(codec, level, plain->data + KM_BATCH_HEADER_SIZE,
                                     plain->length - KM_BATCH_HEADER_SIZE);
     km_buffer_release(plain);
@@ -149,7 +149,7 @@ bool km_writer_compress(km_writer *writer, int codec, int level) {
         release_chain(fitted.chain);
     }
     km_buffer_release(packed);
-    return done;
+    return done ? 0 : -1;
 }
 
 void km_writer_stamp(km_writer *writer, int64_t base_offset, int64_t producer_id, int epoch,

@@ -100,6 +100,9 @@ km_writer_put(km_writer *writer, const km_new_record *record, size_t length) {
 /* Adds a record to any batch. False, and no change, when memory has run out. */
 bool km_writer_spread(km_writer *writer, const km_new_record *record, size_t length);
 
+/* False when memory has run out. */
+bool km_replay_start(km_replay *replay, const km_writer *writer);
+
 /* The batch in one buffer, which the caller releases, or NULL when memory has run out. */
 km_buffer *km_writer_flatten(const km_writer *writer);
 

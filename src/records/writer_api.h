@@ -1,4 +1,5 @@
-/* Writing record batches. Key and value bytes are always copied; a length of -1 means null. */
+/* Writing record batches. Key and value bytes are always copied; a length of -1 means null.
+ * A function that returns an int gives 0, or -1 when memory has run out. */
 #ifndef KM_RECORDS_WRITER_API_H
 #define KM_RECORDS_WRITER_API_H
 
@@ -32,13 +33,13 @@ typedef struct km_writer {
     int64_t max_timestamp;
 } km_writer;
 
-/* False when memory has run out, or the batch would pass 1 GiB. `headers` may be NULL. */
-KM_API bool km_writer_add(km_writer *writer, const char *key, int32_t key_length, const char *value,
-                          int32_t value_length, const km_headers *headers, int64_t timestamp);
+/* Also fails if the batch would pass 1 GiB. `headers` may be NULL. */
+KM_API int km_writer_add(km_writer *writer, const char *key, int32_t key_length, const char *value,
+                         int32_t value_length, const km_headers *headers, int64_t timestamp);
 
 /* No record may be added afterwards. Levels are on Kafka's scale for the codec. Does nothing to a
- * batch that is compressed already; false, and no change, when memory has run out. */
-KM_API bool km_writer_compress(km_writer *writer, int codec, int level);
+ * batch that is compressed already, or if it fails. */
+KM_API int km_writer_compress(km_writer *writer, int codec, int level);
 
 /* Fills in the header and the checksum. It may be done again, and touches the header alone. */
 KM_API void km_writer_stamp(km_writer *writer, int64_t base_offset, int64_t producer_id, int epoch,
@@ -69,9 +70,6 @@ typedef struct km_replay {
     int64_t base_timestamp;
     km_new_record record;
 } km_replay;
-
-/* False when memory has run out. */
-KM_API bool km_replay_start(km_replay *replay, const km_writer *writer);
 
 /* Sets `record`. It may be called once for each record. */
 KM_API void km_replay_next(km_replay *replay);

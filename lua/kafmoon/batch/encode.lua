@@ -50,7 +50,7 @@ local function add(record, now_ms)
   local value, value_length = fields.measure_value(record.value)
   local timestamp = fields.timestamp(record.timestamp_ms or now_ms)
   local headers = record.headers and fields.headers(record.headers)
-  if not native.km_writer_add(writer, key, key_length, value, value_length, headers, timestamp) then
+  if native.km_writer_add(writer, key, key_length, value, value_length, headers, timestamp) < 0 then
     misuse.raise("the records need more memory than there is, or more than 1 GiB")
   end
 end
@@ -70,7 +70,7 @@ return function(records, given)
   for _, record in ipairs(records) do
     add(record, now_ms)
   end
-  assert(native.km_writer_compress(writer, choose_codec(given)), "not enough memory")
+  assert(native.km_writer_compress(writer, choose_codec(given)) == 0, "not enough memory")
   native.km_writer_stamp(
     writer,
     given.base_offset or 0,

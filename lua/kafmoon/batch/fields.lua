@@ -10,7 +10,7 @@ local type, buffer_ref = type, require("string.buffer").new().ref
 ---A list of `{ key =, value = }`, which keeps order and repeats, or a map.
 ---@alias kafmoon.Headers table
 
----@class kafmoon.PlainRecord
+---@class kafmoon.PlainRecord: kafmoon.Extras
 ---@field topic? string
 ---@field key? string
 ---@field value? string

@@ -54,7 +54,7 @@ return {
     type = "number",
     default = 120000,
     min = 1,
-    description = "How long a record may take from `send` to its acknowledgement, over all retries.",
+    description = "How long a record may take from `send` to its acknowledgement, with retries.",
   },
   {
     name = "retries",

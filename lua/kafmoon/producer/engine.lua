@@ -30,7 +30,7 @@ local process = native.km_this_process()
 ---@field maybe_written boolean some attempt may have reached the log
 ---@field settled boolean
 
----@class kafmoon.ProducerEngine
+---@class kafmoon.ProducerEngine: kafmoon.Participant
 ---@field core any
 ---@field options table<string, any>
 ---@field forks integer
@@ -59,7 +59,6 @@ local process = native.km_this_process()
 ---@field hurrying boolean
 ---@field expiring boolean
 ---@field timers table<string, table>
----@field exit_timeout number
 ---@field closed boolean
 ---@field on_close table<any, fun(key: any)>
 local Engine = {}

@@ -30,8 +30,8 @@ local PROOF_SECONDS = 60
 ---@field queued_on integer the node whose queue holds it, or -1
 ---@field last_error kafmoon.Error|false
 ---@field timer? table ends the backoff
----@field reply? table its part of the response that is being read
----@field reply_to? kafmoon.ProduceRequest
+---@field reply? table|false its part of the response that is being read
+---@field reply_to? kafmoon.ProduceRequest|false
 local Partition = {}
 Partition.__index = Partition
 

@@ -135,7 +135,7 @@ function Sender:seal(batch)
   end
   identity = partition.identity --[[@as kafmoon.Identity]]
   if identity.epoch >= 0 then partition:number(batch) end
-  if not native.km_batch_seal(batch.native, identity.id, identity.epoch, batch.sequence or -1) then
+  if native.km_batch_seal(batch.native, identity.id, identity.epoch, batch.sequence or -1) < 0 then
     engine:fail(batch, errors.new("SYSTEM_ERROR", "not enough memory to compress a batch"))
     return false
   end

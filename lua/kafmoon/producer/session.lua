@@ -155,7 +155,7 @@ local function await_progress(engine, deadline)
   return nil, errors.new("WAIT_TIMED_OUT", message, { cause = cause, maybe_applied = true })
 end
 
----Waits for the records up to a mark, for their callbacks, and for the dead letters that those send.
+---Waits for the records up to a mark, their callbacks, and the dead letters that those send.
 ---@param wait { mark: number }
 ---@param deadline number
 ---@return true?

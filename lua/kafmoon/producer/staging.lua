@@ -36,9 +36,7 @@ local function distribute(topic, batch)
   local accumulator, count = engine.accumulator, native.km_batch_close(batch.native)
   local replay = ffi.new("km_replay") --[[@as any]]
   local no_memory = errors.new("SYSTEM_ERROR", "not enough memory to move records to partitions")
-  if not native.km_replay_start(replay, batch.native.writer) then
-    return engine:fail(batch, no_memory)
-  end
+  if native.km_batch_replay(batch.native, replay) < 0 then return engine:fail(batch, no_memory) end
 
   local record, own_notes, owners = replay.record, engine.notes[batch.key], engine.owners[batch.key]
   for index = 0, count - 1 do

@@ -191,7 +191,7 @@ local function settle(self, timeout, returned, ...)
   return nil, abort_error and abort_error.fatal and abort_error or err
 end
 
----Commits when `fn` returns. Aborts if it raises or returns `nil, err`, or if a call of `txn` failed.
+---Commits when `fn` returns. Aborts if it raises or returns `nil, err`, or a call of `txn` failed.
 ---@param fn fun(txn: kafmoon.Transaction): ...
 ---@param timeout? number for beginning, and again for ending
 ---@return any ... fn's results, or true; `nil, err` if it did not commit
