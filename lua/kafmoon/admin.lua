@@ -7,6 +7,7 @@ local admin = {}
 ---@class kafmoon.Admin
 ---@field client table
 ---@field defaults { timeout: number?, retry: function? }
+---@field [string] function the calls of admin/
 local Admin = {}
 Admin.__index = Admin
 
