@@ -69,6 +69,8 @@ end
 ---@return true?
 ---@return kafmoon.Error? err why the last commit failed
 function closing.close(engine, deadline)
+  -- The last on_revoke may call close again, and must not wait for itself.
+  if engine.closing and engine.ownership:is_calling_back() then return true end
   local state = runtime.shield(closing.start, engine, deadline)
   -- The work itself ends by its deadline, with a better message than this wait could give.
   if deadline >= state.deadline then deadline = deadline + LAST_WORD_SECONDS end

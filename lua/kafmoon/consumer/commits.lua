@@ -234,8 +234,8 @@ function Commits:submit(offsets, deadline, after_output)
   if job.finished then return job end
   job.marks = after_output and {} or nil
   for child in pairs(after_output and self.engine.client.children or {}) do
-    ---@cast child kafmoon.ProducerSession
-    if child.kind == "producer" then job.marks[child] = child:checkpoint() end
+    local producer = child.kind == "producer" and child --[[@as any]]
+    if producer then job.marks[producer] = producer:checkpoint() end
   end
   self.queue[#self.queue + 1] = job
   if #self.queue == 1 then runtime.workflow("consumer commits", work, self) end

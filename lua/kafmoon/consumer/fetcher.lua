@@ -90,6 +90,10 @@ function Fetcher:update(partition)
     self:schedule(old)
   end
   partition.node = new
+  local looking_up = partition.target and partition.leader >= 0
+  if looking_up and not (self.nodes[partition.leader] or self.stopped) then
+    self.engine.core.connections:prepare(self:node(partition.leader).id, self)
+  end
   if new then
     new.session:put(partition)
     self:schedule(new)

@@ -238,6 +238,24 @@ describe("a group", function()
     end
   )
 
+  it("names the blocked thread too when the session is the broker's own", function()
+    real.needs("4.0", "the consumer group protocol")
+    local setting = { name = "consumer.session.timeout.ms", value = "1500" }
+    local resource = { resource_type = 32, resource_name = topic, configs = { setting } }
+    assert(
+      client:request("IncrementalAlterConfigs", { resources = { resource } }, { check = true })
+    )
+    kafka.sleep(0.3)
+    await_shares(PARTITIONS, member { group_protocol = "consumer" })
+    eventually(function()
+      if client.logged():find("without this member, as the script blocked the thread") then
+        return true
+      end
+      system.sleep(2.5)
+      kafka.sleep(0.3)
+    end, 60)
+  end)
+
   it("tells a script that blocked the thread why it lost its partitions", function()
     consuming.write(client, topic, 1, 3)
     local consumer, offsets = member { session_timeout_ms = 1000 }, {}

@@ -86,7 +86,7 @@ end
 ---@return number seconds to the next heartbeat
 function BrokerAssigned:on_error(err)
   if err.name == "FENCED_MEMBER_EPOCH" or err.name == "UNKNOWN_MEMBER_ID" then
-    self.member:lose("the group went on without this member", err)
+    self.member:expel(err)
     return 0
   elseif err.name == "UNSUPPORTED_VERSION" then
     local message = 'group_protocol = "consumer" needs Kafka 4.0 or later; use "classic"'

@@ -116,7 +116,7 @@ function Classic:on_error(err)
     self:rejoin()
   elseif err.name == "UNKNOWN_MEMBER_ID" or err.name == "ILLEGAL_GENERATION" then
     if err.name == "UNKNOWN_MEMBER_ID" then self.member.id = "" end
-    self.member:lose("the group went on without this member", err)
+    self.member:expel(err)
   else
     return self.member:on_error(err)
   end

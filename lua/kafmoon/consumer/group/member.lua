@@ -28,6 +28,7 @@ local runtime = require "kafmoon.runtime"
 ---@field heartbeat_lane table so that a slow Produce to the same broker delays no heartbeat
 ---@field watchdog table
 ---@field watched_at number
+---@field blocked_for? number how long the thread stood still since the last contact
 local Member = {}
 Member.__index = Member
 
@@ -35,6 +36,8 @@ local PROTOCOLS = {
   classic = "kafmoon.consumer.group.classic",
   consumer = "kafmoon.consumer.group.broker_assigned",
 }
+
+local BLOCKED = "the script blocked the thread for about %.1f s"
 
 -- An empty assignment may only mean that others have yet to let go, until it has stood this long.
 local EMPTY_ASSIGNMENT_PATIENCE = 10
@@ -125,7 +128,7 @@ function Member:hurry()
 end
 
 function Member:note_contact()
-  self.contact_at, self.failures = runtime.now(), 0
+  self.contact_at, self.failures, self.blocked_for = runtime.now(), 0, nil
 end
 
 ---A heartbeat gets less time than the session, so that a hung coordinator can be replaced.
@@ -161,6 +164,14 @@ function Member:lose(why, cause)
   self:hurry()
 end
 
+---The coordinator no longer knows this member.
+---@param cause kafmoon.Error
+function Member:expel(cause)
+  local why = "the group went on without this member"
+  if self.blocked_for then why = why .. ", as " .. BLOCKED:format(self.blocked_for) end
+  self:lose(why, cause)
+end
+
 function Member:watch()
   local options, delivery = self.engine.options, self.engine.delivery
   local session, poll_interval = options.session_timeout_ms, options.max_poll_interval_ms
@@ -169,11 +180,13 @@ function Member:watch()
   local blocked, silent = now - previous - period, now - self.contact_at
   self.watched_at = now
   self.watchdog:start(now + period)
+  if blocked > period then self.blocked_for = now - previous end
 
   local expired = self.generation >= 0 and silent * 1000 > session
   if expired and blocked * 2000 > session then
-    local why = "the script blocked the thread for about %.1f s, so no heartbeat went out within "
-      .. "session_timeout_ms (%d); wait with kafka.sleep, or raise that option"
+    local why = BLOCKED
+      .. ", longer than session_timeout_ms (%d) allows; wait with kafka.sleep, "
+      .. "or raise that option"
     self:lose(why:format(now - previous, session))
   elseif expired and not self.protocol.parked then
     self:lose(("the coordinator answered no heartbeat for %.1f s"):format(silent))
