@@ -2,7 +2,8 @@
  *
  * The build runs this file through the preprocessor with KM_FFI defined and hands the result to
  * LuaJIT's FFI. So these headers include only base/export.h and each other, and state constants as
- * enums. */
+ * enums. A function gives a yes or no as an int: LuaJIT can crash if a trace reaches its size limit
+ * just as it records a call that returns bool. */
 #ifndef KAFMOON_H
 #define KAFMOON_H
 

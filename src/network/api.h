@@ -47,7 +47,7 @@ KM_API void km_connection_free(km_connection *connection, double now);
 KM_API void km_connection_disconnect(km_connection *connection, double now);
 
 /* Whether it could take a request now. If it is down, it connects once its backoff allows. */
-KM_API bool km_connection_prepare(km_connection *connection, double now);
+KM_API int km_connection_prepare(km_connection *connection, double now);
 
 typedef struct km_connection_status {
     int in_flight, queued;
@@ -77,7 +77,7 @@ KM_API km_ticket *km_ticket_new(km_client *client, km_connection *connection, ui
                                 bool urgent);
 
 /* Returns whether it was still queued; if not, its event has been emitted. */
-KM_API bool km_ticket_free(km_ticket *ticket);
+KM_API int km_ticket_free(km_ticket *ticket);
 
 /* Returns the tickets that wait for any broker, as if they had waited for this one. */
 KM_API void km_connection_return_shared_tickets(km_connection *connection);

@@ -239,7 +239,7 @@ void km_connection_set_role(km_connection *connection, km_role role) {
     km_connection_changed(connection);
 }
 
-bool km_connection_prepare(km_connection *connection, double now) {
+int km_connection_prepare(km_connection *connection, double now) {
     if (connection->state == KM_DISCONNECTED) {
         connection->wanted = true;
         km_connection_changed(connection);

@@ -34,7 +34,7 @@ static void leave_queue(km_ticket *ticket) {
     ticket->queue = NULL;
 }
 
-bool km_ticket_free(km_ticket *ticket) {
+int km_ticket_free(km_ticket *ticket) {
     bool queued = ticket->queue != NULL;
     if (queued) leave_queue(ticket);
     free(ticket);

@@ -27,7 +27,7 @@ KM_API int km_hmac(const char *digest, const char *key, size_t key_length, const
 KM_API int km_pbkdf2(const char *digest, const char *password, int password_length,
                      const char *salt, int salt_length, int iterations, char *into);
 KM_API int km_secure_random(char *into, int length);
-KM_API bool km_secrets_equal(const char *a, const char *b, size_t length);
+KM_API int km_secrets_equal(const char *a, const char *b, size_t length);
 
 /* Both return the length written; decoding counts padding as bytes, and gives -1 for bad text. */
 KM_API int km_base64_encode(const char *bytes, int length, char *into);

@@ -33,7 +33,7 @@ int km_secure_random(char *into, int length) {
     return RAND_bytes((byte *)into, length) == 1 ? length : 0;
 }
 
-bool km_secrets_equal(const char *a, const char *b, size_t length) {
+int km_secrets_equal(const char *a, const char *b, size_t length) {
     return CRYPTO_memcmp(a, b, length) == 0;
 }
 

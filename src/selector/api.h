@@ -85,7 +85,7 @@ KM_API int km_file_descriptor(void *file);
 /* ---- Signals: for one loop in the process ---- */
 
 /* Turns the signal into events, or gives it back to its previous handler. */
-KM_API bool km_signal_catch(km_loop *loop, uint32_t id, int signal, bool enabled);
+KM_API void km_signal_catch(km_loop *loop, uint32_t id, int signal, bool enabled);
 
 /* Guards luajit's Ctrl-C handler, which raises in whichever coroutine runs: while `*shield` is
  * above zero, SIGINT becomes an event instead. Does nothing if SIGINT has no handler. */

@@ -55,13 +55,13 @@ static void restore(int number) {
     signals.caught[number] = signals.pending[number] = false;
 }
 
-bool km_signal_catch(km_loop *loop, uint32_t id, int signal, bool enabled) {
+void km_signal_catch(km_loop *loop, uint32_t id, int signal, bool enabled) {
     if (!enabled && !(signal == SIGINT && signals.guarding)) {
         restore(signal);
-        return true;
+        return;
     }
     signals.caught[signal] = enabled;
-    return install(loop, id, signal);
+    install(loop, id, signal);
 }
 
 void km_signal_guard_interrupt(km_loop *loop, uint32_t id) {

@@ -128,7 +128,7 @@ function Call:finish(response, err)
   if self.stage == "done" then return end
   local core = self.core
   if self.stage == "routing" then core.router:unpark(self) end
-  if self.ticket and native.km_ticket_free(self.ticket) then self.awaits_event = false end
+  if self.ticket and native.km_ticket_free(self.ticket) ~= 0 then self.awaits_event = false end
   self.stage, self.ticket = "done", false
   core.calls[self.id] = false
   if not self.how.internal then core.call_count = core.call_count - 1 end

@@ -95,7 +95,7 @@ end
 ---@return boolean
 function Connections:prepare(node, lane)
   local connection = self:to(node, lane)
-  if connection then return native.km_connection_prepare(connection.pointer, runtime.now()) end
+  if connection then return native.km_connection_prepare(connection.pointer, runtime.now()) ~= 0 end
   self.wanted[node] = true
   self.core.metadata:refresh()
   return false

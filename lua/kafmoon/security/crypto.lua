@@ -52,7 +52,7 @@ end
 ---@param b string
 ---@return boolean
 function crypto.equal(a, b)
-  return #a == #b and native.km_secrets_equal(a, b, #a)
+  return #a == #b and native.km_secrets_equal(a, b, #a) ~= 0
 end
 
 ---@param bytes string
