@@ -117,8 +117,8 @@ void km_headers_next(km_header *header) {
     header->value_length = read_checked_field(&header->next, &header->value);
 }
 
-bool km_headers_find(const km_segment *segment, int32_t index, const char *key, size_t key_length,
-                     km_header *found) {
+int km_headers_find(const km_segment *segment, int32_t index, const char *key, size_t key_length,
+                    km_header *found) {
     bool any = false;
     km_header header;
     for (int32_t left = km_headers_start(segment, index, &header); left > 0; left--) {

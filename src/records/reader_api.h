@@ -93,8 +93,8 @@ KM_API int32_t km_headers_start(const km_segment *segment, int32_t index, km_hea
 /* May be called that many times. */
 KM_API void km_headers_next(km_header *header);
 
-/* Finds the last header with that key. */
-KM_API bool km_headers_find(const km_segment *segment, int32_t index, const char *key,
-                            size_t key_length, km_header *found);
+/* Finds the last header with that key. Returns 0 if there is none. */
+KM_API int km_headers_find(const km_segment *segment, int32_t index, const char *key,
+                           size_t key_length, km_header *found);
 
 #endif

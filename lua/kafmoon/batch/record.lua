@@ -62,7 +62,7 @@ end
 ---@return string|kafmoon.Null|nil
 function methods:header(key)
   if type(key) ~= "string" then misuse.check("a header's key", key, "string") end
-  if not native.km_headers_find(self[1].native, self[2], key, #key, header) then return nil end
+  if native.km_headers_find(self[1].native, self[2], key, #key, header) == 0 then return nil end
   local value = header_value() -- no tail call: the record anchors the bytes
   return value
 end

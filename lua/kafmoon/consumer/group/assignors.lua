@@ -107,6 +107,11 @@ local function resolve_one(choice)
   end
   local name = tostring(choice):lower()
   local assignor = BUILT_IN[JAVA_CLASSES[name:match("[^.]*$")] or name]
+  if name == "sticky" or name:find("%f[%w]stickyassignor$") then
+    misuse.raise(
+      'the eager sticky assignor is not offered; use "cooperative-sticky" in every member'
+    )
+  end
   if not assignor then misuse.unknown("assignor", choice, BUILT_IN) end
   return assignor
 end
