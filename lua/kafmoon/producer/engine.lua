@@ -57,7 +57,7 @@ local process = native.km_this_process()
 ---@field linger number
 ---@field lingering boolean
 ---@field hurrying boolean
----@field expiring boolean
+---@field expiry number when the timer of that name fires
 ---@field timers table<string, table>
 ---@field closed boolean
 ---@field on_close table<any, fun(key: any)>
@@ -67,10 +67,23 @@ Engine.__index = Engine
 -- Ids go on rising from one engine to the next, so a handle's marks outlive its engine.
 local last_closed_id = 0
 
+local NOTICED_LATE, REPRIEVE = native.KM_NOTICED_LATE_MS / 1000, 5
+
+---@param self kafmoon.ProducerEngine
+---@param deadline number
+local function expire_at(self, deadline)
+  self.expiry = deadline
+  self.timers.expiry:start(deadline)
+end
+
 ---@param self kafmoon.ProducerEngine
 local function expire(self)
   self:take_batches()
   local ledger, limit = self.ledger, self.options.delivery_timeout_ms
+  -- The script was blocked, as in a read of its input, so the records have had no chance to leave.
+  if runtime.now() > self.expiry + NOTICED_LATE then
+    return expire_at(self, runtime.now() + math.min(REPRIEVE, limit / 1000))
+  end
   local born_by = runtime.now() - limit / 1000
   while ledger.newer.created <= born_by do
     local batch = ledger.newer
@@ -82,8 +95,7 @@ local function expire(self)
       errors.new("TIMED_OUT", message:format(batch.topic.name, limit, stage), { cause = cause })
     )
   end
-  self.expiring = ledger.newer ~= ledger
-  if self.expiring then self.timers.expiry:start(ledger.newer.created + limit / 1000) end
+  expire_at(self, ledger.newer.created + limit / 1000)
 end
 
 ---@param self kafmoon.ProducerEngine
@@ -137,7 +149,7 @@ function Engine.new(core, options, owner)
     linger = options.linger_ms / 1000,
     lingering = false,
     hurrying = false,
-    expiring = false,
+    expiry = math.huge,
     exit_timeout = options.exit_timeout_ms / 1000,
     closed = false,
     on_close = {},
@@ -210,9 +222,8 @@ function Engine:take_batches(parent)
     end
     from = native.km_accumulator_take(accumulator)
   end
-  if not self.expiring and self.ledger.newer ~= self.ledger then
-    self.expiring = true
-    self.timers.expiry:start(self.ledger.newer.created + self.options.delivery_timeout_ms / 1000)
+  if self.expiry == math.huge and self.ledger.newer ~= self.ledger then
+    expire_at(self, self.ledger.newer.created + self.options.delivery_timeout_ms / 1000)
   end
 end
 

@@ -31,6 +31,18 @@ describe("a script that produces", function()
     assert.same({ "v" }, producing.values(cluster), result.stderr)
   end)
 
+  it("loses nothing by blocking for longer than the delivery timeout", function()
+    local body = [[
+      for _, value in ipairs { "unconnected", "connected" } do
+        assert(producer:send("t", nil, value))
+        os.execute "sleep 1.7"
+        assert(producer:flush())
+      end
+    ]]
+    assert.same({ status = 0, stdout = "", stderr = "" }, run("delivery_timeout_ms = 1000", body))
+    assert.same({ "unconnected", "connected" }, producing.values(cluster))
+  end)
+
   it("gives up after exit_timeout_ms, and says how many records were left", function()
     producing.hold(cluster, "Produce")
     local result =

@@ -3,18 +3,25 @@ local kafka = require "kafmoon"
 local producing = require "spec.support.producing"
 
 describe("kafka.shared_producer", function()
-  local cluster, name
+  local cluster, name, made
 
   before_each(function()
     cluster = producing.cluster()
-    name = cluster.bootstrap_servers
+    name, made = cluster.bootstrap_servers, {}
   end)
-  after_each(producing.clean_up)
+  after_each(function()
+    for producer in pairs(made) do
+      producer.session.client:close(0)
+    end
+    producing.clean_up()
+  end)
 
   local function get(options)
     options.bootstrap_servers = { cluster.bootstrap_servers }
     options.metadata_max_idle_ms = 50
-    return kafka.shared_producer(name, options)
+    local producer = kafka.shared_producer(name, options)
+    made[producer] = true
+    return producer
   end
 
   it("gives the same producer for equal options, with the newest callbacks", function()
