@@ -96,7 +96,7 @@ function Transactions:fail(err, from_coordinator)
   local fatal = FATAL[err.name] or (from_coordinator and FATAL_FROM_COORDINATOR[err.name]) or false
   err = errors.with(err, { fatal = fatal or err.fatal, abortable = not fatal, retriable = false })
   if fatal and not self.fatal then
-    if err.name == "PRODUCER_FENCED" or err.name == "INVALID_PRODUCER_EPOCH" then
+    if err.name == "PRODUCER_FENCED" or FATAL_FROM_COORDINATOR[err.name] then
       err.message = err.message
         .. "; another producer has taken this transactional_id, or the transaction outlasted "
         .. "transaction_timeout_ms"

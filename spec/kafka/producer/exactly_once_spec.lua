@@ -111,6 +111,60 @@ transacting("a transaction with a consumer's offsets", function(it)
   end)
 end)
 
+describe("a copier that loses partitions in the middle of a transaction", function()
+  after_each(producing.clean_up)
+
+  for protocol, release in pairs { classic = "2.5", consumer = "4.0" } do
+    it("aborts, so that no record is copied twice, in a " .. protocol .. " group", function()
+      real.needs(release, "a member's offsets in a transaction")
+      local cluster = real.shared()
+      local input, output = cluster:topic { partitions = 2 }, cluster:topic()
+      for partition = 0, 1 do
+        local to = { partition = partition }
+        assert(producing.producer(cluster):send_sync(input, nil, tostring(partition + 1), to))
+      end
+      local function new_copier(id)
+        local producer, client = producing.producer(cluster, {
+          transactional_id = id .. output,
+          group_id = output,
+          group_protocol = protocol,
+          heartbeat_interval_ms = protocol == "classic" and 100 or nil,
+          enable_auto_commit = false,
+        })
+        local consumer, copier = client:consumer(), { read = 0 }
+        assert(consumer:subscribe { input })
+        function copier.step(before_the_offsets)
+          return producer:transaction(function(txn)
+            repeat
+              for record in assert(consumer:poll(0.05)):records() do
+                txn:send(output, nil, record.value)
+                copier.read = copier.read + 1
+              end
+            until not before_the_offsets or before_the_offsets()
+            return txn:commit_offsets(consumer)
+          end)
+        end
+        return copier
+      end
+
+      local first, second = new_copier "first-", nil
+      local err = failure(first.step(function()
+        second = second or first.read == 2 and new_copier "second-"
+        return second and second.step() and second.read > 0
+      end))
+      assert.is_true(err.abortable)
+      local values = eventually(function()
+        first.step()
+        second.step()
+        local committed = read_back(cluster, output)
+        return #committed >= 2 and committed
+      end)
+      table.sort(values)
+      assert.same({ "1", "2" }, values)
+    end)
+  end
+end)
+
 describe("examples/exactly_once.lua", function()
   after_each(producing.clean_up)
 

@@ -173,6 +173,17 @@ transacting("a transaction under faults", function(it)
     assert.same({ "a", "b", "c" }, scene:committed "c")
   end)
 
+  it("cannot commit once the broker has aborted it for taking too long", function(scene)
+    local producer = scene:producer { transaction_timeout_ms = 500 }
+    assert(producer:begin())
+    assert(producer:send_sync(scene.topic, nil, "slow"))
+    assert(producing.producer(scene.cluster):send_sync(scene.topic, nil, "plain"))
+    assert.same({ "plain" }, scene:committed "plain")
+    local err = failure(producer:commit())
+    assert.same({ true, false }, { err.fatal, err.maybe_applied })
+    assert.matches("transaction_timeout_ms", err.message)
+  end)
+
   it("says when the outcome of a commit is unknown, and learns it later", function(scene)
     local producer, held = scene:producer(), true
     scene.relay:once("EndTxn", function(_, context, forward)
