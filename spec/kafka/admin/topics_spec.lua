@@ -25,6 +25,7 @@ describe("admin, on a real cluster,", function()
   setup(function()
     cluster = real.shared_three()
     client = kafka.client { bootstrap_servers = cluster.bootstrap_servers }
+    client:on("log", function() end)
     admin = client:admin()
   end)
 
