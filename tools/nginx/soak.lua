@@ -10,7 +10,9 @@ local socket = require "socket"
 local wrk = require "spec.support.wrk"
 
 local REQUESTS, STEPS = assert(tonumber(arg[1])), 10
-local MOST_GROWTH_MB, LATENCY_SECONDS = 2, 3
+-- The JIT goes on adding traces for a while. Even two bytes a request would come to more.
+local MOST_GROWTH_MB = 4
+local LATENCY_SECONDS = 3
 
 local HTTP = [[
   keepalive_requests 1000000000;
@@ -95,23 +97,37 @@ local function run(title, address, path, check)
   assert(grown <= MOST_GROWTH_MB, ("memory grew by %.1f MB"):format(grown))
 end
 
-local sink = brokers.sink(shape.complete { mode = "produce" })
-run("Kafka up", sink.arguments.address, "/mixed", function(server)
-  eventually(function()
-    local requests, accepted = counts(server)
-    return requests == accepted and accepted == sink.counts().produced, "records are missing"
-  end)
-  assert(#server:errors() == 0, server:log())
-end)
-sink.close()
-
 ---@param server table
 local function has_refused(server)
   local requests, accepted = counts(server)
   assert(accepted < requests, "the buffer never filled; give more REQUESTS")
 end
 
--- The kernel accepts its connections, and nobody reads them.
-local stalled = assert(socket.bind("127.0.0.1", 0))
-run("Kafka stalled", "127.0.0.1:" .. select(2, stalled:getsockname()), "/log", has_refused)
-run("Kafka down", "127.0.0.1:" .. free_port(), "/log", has_refused)
+local states = {}
+
+function states.up()
+  local sink = brokers.sink(shape.complete { mode = "produce" })
+  run("Kafka up", sink.arguments.address, "/mixed", function(server)
+    eventually(function()
+      local requests, accepted = counts(server)
+      return requests == accepted and accepted == sink.counts().produced, "records are missing"
+    end)
+    assert(#server:errors() == 0, server:log())
+  end)
+  sink.close()
+end
+
+function states.stalled()
+  -- The kernel accepts its connections, and nobody reads them.
+  local listener = assert(socket.bind("127.0.0.1", 0))
+  run("Kafka stalled", "127.0.0.1:" .. select(2, listener:getsockname()), "/log", has_refused)
+  listener:close()
+end
+
+function states.down()
+  run("Kafka down", "127.0.0.1:" .. free_port(), "/log", has_refused)
+end
+
+for i = 2, #arg do
+  assert(states[arg[i]], "KAFKA takes up, stalled and down")()
+end
