@@ -1,5 +1,5 @@
--- An nginx beside a mock cluster with the topic "t". Its Lua has the globals `kafka`, `options(more)`
--- for a client of that cluster, and `state`, a table that lasts as long as the worker.
+-- An nginx beside a mock cluster with the topic "t". Its Lua has the globals `kafka`, `state` (a
+-- table that lasts as long as the worker) and `options(more)`, for a client of that cluster.
 local eventually = require "spec.support.eventually"
 local files = require "spec.support.files"
 local List = require "pl.List"

@@ -26,8 +26,8 @@ local SETTINGS = {
   http = [[
     lua_shared_dict totals 1m;
     exit_worker_by_lua_block {
-      local line = "accepted log%d %d, accepted wait%d %d,"
-      ngx.log(ngx.NOTICE, line:format(ngx.worker.pid(), state.logged, ngx.worker.pid(), state.waited))
+      local line, pid = "accepted log%d %d, accepted wait%d %d,", ngx.worker.pid()
+      ngx.log(ngx.NOTICE, line:format(pid, state.logged, pid, state.waited))
     }
   ]],
   server = [[

@@ -72,7 +72,9 @@ describe("in nginx's workers", function()
     server:run [[
       assert(producer:send_sync("t", nil, "first"))
       local threads = {}
-      for i = 1, 50 do threads[i] = ngx.thread.spawn(producer.send_sync, producer, "t", nil, "v") end
+      for i = 1, 50 do
+        threads[i] = ngx.thread.spawn(producer.send_sync, producer, "t", nil, "v")
+      end
       for i = 1, 50 do assert(select(2, ngx.thread.wait(threads[i]))) end
     ]]
     assert.equal(51, cluster:partition("t", 0).end_offset)

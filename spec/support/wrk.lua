@@ -21,7 +21,8 @@ Load.__index = Load
 function wrk.start(url, settings)
   settings = settings or {}
   local argv = List(settings.prefix or {}):extend { "wrk", "-t", 1, "-d", settings.seconds or 120 }
-  argv:extend { "-c", settings.connections or 64, "-s", process.temporary_file(REPORT, ".lua"), url }
+  local script = process.temporary_file(REPORT, ".lua")
+  argv:extend { "-c", settings.connections or 64, "-s", script, url }
   return setmetatable({ child = process.spawn(argv) }, Load)
 end
 

@@ -63,7 +63,7 @@ KM_API const km_event *km_loop_next_event(km_loop *loop);
 
 /* For a host that watches the loop's descriptor itself: writes what is queued and arms the timer.
  * Returns whether events wait, in which case the host must not sleep yet. */
-KM_API bool km_loop_settle(km_loop *loop);
+KM_API int km_loop_settle(km_loop *loop);
 
 /* Makes the descriptor readable. */
 KM_API void km_loop_kick(km_loop *loop);

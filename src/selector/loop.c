@@ -156,7 +156,7 @@ void km_loop_flush(km_loop *loop) {
     }
 }
 
-bool km_loop_settle(km_loop *loop) {
+int km_loop_settle(km_loop *loop) {
     km_loop_flush(loop);
     /* Deadlines are judged by the time of the last poll, which must therefore be recent. */
     for (bool stale = km_now() - loop->now > 0.01; stale || loop->watchers_changed; stale = false) {

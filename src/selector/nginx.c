@@ -41,7 +41,7 @@ const char *km_nginx_check(void) {
     return NULL;
 }
 
-bool km_nginx_watch(km_loop *loop) {
+int km_nginx_watch(km_loop *loop) {
     if (worker.loop) return true;
     if (worker.add_event(*worker.cycle, loop->descriptor, EPOLLIN | EPOLLRDHUP, on_ready) != 0)
         return false;

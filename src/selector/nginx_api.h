@@ -17,7 +17,7 @@ KM_API km_pump *km_nginx_pump(void);
 /* NULL if this process can run a loop; otherwise why not. */
 KM_API const char *km_nginx_check(void);
 
-/* Has nginx watch the loop for good. False if it has no connection to spare. */
-KM_API bool km_nginx_watch(km_loop *loop);
+/* Has nginx watch the loop for good. 0 if it has no connection to spare. */
+KM_API int km_nginx_watch(km_loop *loop);
 
 #endif

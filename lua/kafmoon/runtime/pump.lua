@@ -44,11 +44,17 @@ function pump.start_thread(fn, arg)
   scheduler.forbidden = forbidden
 end
 
+---Writes what is queued, and sets the loop's timer.
+---@return boolean idle
+local function settle()
+  return native.km_loop_settle(loop.pointer) == 0 and not scheduler.has_work()
+end
+
 ---@return boolean finished
 local function work()
   for _ = 1, ROUNDS do
     scheduler.run(true)
-    if not native.km_loop_settle(loop.pointer) and not scheduler.has_work() then return true end
+    if settle() then return true end
   end
   return false
 end
@@ -80,11 +86,11 @@ local function serve(serial)
     if serial ~= timers then return end
     due_since, turned = now(), true
     finished = work()
-    local pause = IDLE_PAUSE
+    local pause = IDLE_PAUSE ---@type number?
     if exiting() then
       pause = quitting.advance()
       if not pause then return end
-      finished = finished and not scheduler.has_work() and not native.km_loop_settle(loop.pointer)
+      finished = settle()
     end
     if threads >= THREADS_PER_TIMER then ask_for_timer() end
     if finished then
@@ -98,14 +104,16 @@ end
 -- counts as alive, and its predecessor stops, only once it runs.
 function run()
   if alive and threads < THREADS_PER_TIMER then return end
-  if not native.km_nginx_watch(loop.pointer) then return end -- nginx has logged why
+  if native.km_nginx_watch(loop.pointer) == 0 then return end -- nginx has logged why
   timers, threads, asked_at = timers + 1, 0, 0
   if alive then wakeup:post(1) end
   alive = true
   local serial = timers
   local ok, captured = xpcall(serve, scheduler.capture, serial)
   if serial == timers then alive = false end
-  if not ok then scheduler.report("kafmoon's pump", captured) end
+  if not ok then
+    scheduler.report("kafmoon's pump", captured --[[@as string]])
+  end
 end
 
 function pump.revive()
