@@ -7,7 +7,7 @@
 
 enum {
     BATCH_OVERHEAD = 640, /* what C and Lua keep about a batch, beside its bytes */
-    TURN_BYTES = 256 << 10,
+    TURN_BYTES = 512 << 10,
     EARLY_TURN_BYTES = 16 << 10, /* enough when something is due */
     WORTHY_BATCH = 8 << 10,      /* smaller ones cost more to send than to fill, so they linger */
     STAGED_WEIGHT = 16,          /* turns come sooner while a topic waits for its metadata */
@@ -82,7 +82,9 @@ static inline int accepted(km_accumulator *accumulator, const km_batch *batch,
     accumulator->bytes_since_take += length;
     accumulator->bytes_since_turn +=
         batch->partition == KM_STAGED ? STAGED_WEIGHT * length : length;
-    bool worth_sending = accumulator->bytes_since_take >= accumulator->request_limit &&
+    /* A little short of a request, or the last batch would spill into one of its own. */
+    size_t almost_full = accumulator->request_limit - accumulator->request_limit / 32;
+    bool worth_sending = accumulator->bytes_since_take >= almost_full &&
                          accumulator->bytes_since_take >= accumulator->fresh_count * WORTHY_BATCH;
     return worth_sending ? KM_APPEND_DUE : 0;
 }

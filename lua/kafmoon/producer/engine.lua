@@ -10,6 +10,7 @@ local notes = require "kafmoon.producer.notes"
 local report = require "kafmoon.producer.report"
 local retry = require "kafmoon.retry"
 local runtime = require "kafmoon.runtime"
+local new_table = require "table.new"
 
 local process = native.km_this_process()
 
@@ -46,6 +47,7 @@ local process = native.km_this_process()
 ---@field paces boolean `send` may pause while it is far ahead of the brokers
 ---@field paused_at number the memory in use at the last pause, or the least since
 ---@field ledger kafmoon.ProducerBatch the head of a ring of all unsettled batches, by age
+---@field spare_batches kafmoon.ProducerBatch[] settled, and no longer referred to
 ---@field reports table<kafmoon.Report, true>
 ---@field progress table a condition, notified as batches and reports end
 ---@field topics kafmoon.ProducerTopics
@@ -102,6 +104,7 @@ end
 local function tidy(self)
   local now, idle = runtime.now(), self.options.metadata_max_idle_ms / 1000
   self:take_batches()
+  self.spare_batches = {}
   -- A topic that comes back starts at sequence 0 again, which needs a new epoch.
   if self.topics:remove_idle(now - idle) then self.identities:bump() end
   if not next(self.topics.by_name) then return self:close() end
@@ -144,6 +147,7 @@ function Engine.new(core, options, owner)
     paces = runtime.host_name ~= "nginx" and options.max_block_ms > 0,
     paused_at = 0,
     ledger = ledger,
+    spare_batches = {},
     reports = {},
     progress = runtime.condition(),
     linger = options.linger_ms / 1000,
@@ -182,23 +186,12 @@ function Engine:enrol(from, parent)
   local topic, index, id = self.topics.by_number[from.topic_number], from.partition, from.id
   local older = parent or self.ledger.older
   ---@type kafmoon.ProducerBatch
-  local batch = {
-    native = from,
-    key = -id,
-    serial = parent and parent.serial or id,
-    created = parent and parent.created or from.created,
-    older = older,
-    newer = older.newer,
-    topic = topic,
-    partition = topic.partitions[index] or topic.staged,
-    next = false,
-    count = 0,
-    sequence = false,
-    failures = 0,
-    in_flight = false,
-    maybe_written = false,
-    settled = false,
-  }
+  local batch = table.remove(self.spare_batches) or new_table(0, 16)
+  batch.native, batch.key, batch.serial = from, -id, parent and parent.serial or id
+  batch.created, batch.older, batch.newer = (parent or from).created, older, older.newer
+  batch.topic, batch.partition = topic, topic.partitions[index] or topic.staged
+  batch.next, batch.count, batch.sequence, batch.failures = false, 0, false, 0
+  batch.in_flight, batch.maybe_written, batch.settled = false, false, false
   older.newer.older, older.newer = batch, batch
   topic.batches, topic.last_used = topic.batches + 1, batch.created
   return batch

@@ -213,8 +213,11 @@ local function finished(request, response, err, call)
   if self.engine.closed then return end
   if node.waiting == request then return self:unreachable(node, assert(err)) end
   outcome.read(self.engine, request, response, err, call)
+  local spare = self.engine.spare_batches
   for i = 1, #request do
-    self:schedule(request[i].partition)
+    local batch = request[i]
+    self:schedule(batch.partition)
+    if batch.settled then spare[#spare + 1] = batch end
   end
 end
 
