@@ -114,7 +114,7 @@ function Repl:step()
   local chunk = runtime.shield(self.read_entry, self)
   if chunk then self:conclude(xpcall(chunk, chunks.explain)) end
   if not self.interactive then io.stdout:flush() end
-  return chunk ~= nil and (self.interactive or not native.km_output_closed(terminal.STDOUT))
+  return chunk ~= nil and (self.interactive or native.km_output_closed(terminal.STDOUT) == 0)
 end
 
 function Repl:open_editor()

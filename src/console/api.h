@@ -4,8 +4,8 @@
 
 #include "base/export.h"
 
-/* False if the descriptor is not a terminal. A size that the terminal does not know is 0. */
-KM_API bool km_terminal_size(int fd, int *columns, int *rows);
+/* 0 if the descriptor is not a terminal. A size that the terminal does not know is 0. */
+KM_API int km_terminal_size(int fd, int *columns, int *rows);
 
 /* The columns that UTF-8 text takes. It stops before passing `limit`, and sets the bytes it took.
  */
@@ -15,11 +15,11 @@ KM_API int km_text_width(const char *text, int length, int limit, int *taken);
 KM_API int km_output_write(int fd, const char *bytes, int length, int wait_ms);
 
 /* Whether the reader of a pipe has gone. */
-KM_API bool km_output_closed(int fd);
+KM_API int km_output_closed(int fd);
 
-/* Creates the file if need be, for its owner alone, and likewise the folders above it. False, with
+/* Creates the file if need be, for its owner alone, and likewise the folders above it. 0, with
  * errno set, on failure. */
-KM_API bool km_file_make_private(const char *path);
+KM_API int km_file_make_private(const char *path);
 
 /* Writes the bytes as a quoted JSON string, which takes at most 6 * length + 2. Returns the count,
  * or -1 if they are not UTF-8. Every control character is escaped. */

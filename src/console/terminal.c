@@ -12,7 +12,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-bool km_terminal_size(int fd, int *columns, int *rows) {
+int km_terminal_size(int fd, int *columns, int *rows) {
     struct winsize size;
     if (ioctl(fd, TIOCGWINSZ, &size)) return false;
     *columns = size.ws_col;
@@ -45,12 +45,12 @@ int km_output_write(int fd, const char *bytes, int length, int wait_ms) {
     return count < 0 && (error == EAGAIN || error == EINTR) ? 0 : count;
 }
 
-bool km_output_closed(int fd) {
+int km_output_closed(int fd) {
     struct pollfd output = {.fd = fd};
     return poll(&output, 1, 0) > 0 && output.revents & (POLLERR | POLLHUP);
 }
 
-bool km_file_make_private(const char *path) {
+int km_file_make_private(const char *path) {
     char *folder = km_copy_string(path);
     for (char *slash = strchr(folder, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';

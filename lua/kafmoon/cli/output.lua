@@ -13,7 +13,7 @@ native.km_signal_ignore_pipe()
 
 ---@return boolean
 function output.closed()
-  return native.km_output_closed(terminal.STDOUT)
+  return native.km_output_closed(terminal.STDOUT) ~= 0
 end
 
 ---@param bytes string|ffi.cdata*

@@ -16,7 +16,7 @@ local first, second = ffi.new "int[1]", ffi.new "int[1]"
 ---@return integer? columns nil if it is not a terminal
 ---@return integer? rows
 function terminal.size(fd)
-  if not native.km_terminal_size(fd, first, second) then return nil end
+  if native.km_terminal_size(fd, first, second) == 0 then return nil end
   return first[0] > 0 and first[0] or 80, second[0] > 0 and second[0] or 24
 end
 

@@ -63,7 +63,8 @@ end
 ---@param mode "a"|"w"
 ---@param entries string[]
 function History:write(mode, entries)
-  local file = self.path and native.km_file_make_private(self.path) and io.open(self.path, mode)
+  local private = self.path and native.km_file_make_private(self.path) ~= 0
+  local file = private and io.open(self.path, mode)
   if not file then return end -- a read-only home is no reason to spoil the prompt
   for _, entry in ipairs(entries) do
     file:write(entry:gsub("\n", "\r") .. "\n") -- a typed line never holds a return
