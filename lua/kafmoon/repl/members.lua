@@ -9,14 +9,12 @@ local members = {}
 local RECORD_FIELDS =
   "topic partition offset timestamp_ms timestamp_type leader_epoch key value headers"
 local LAZY_MODULES = { "batch", "config", "shared_producer" }
-local CLASS_MODULES = {
-  ["kafmoon.client"] = "client",
-  ["kafmoon.producer"] = "producer",
-  ["kafmoon.consumer"] = "consumer",
-  ["kafmoon.runtime.task"] = "task",
-}
-local DESCRIPTIONS =
-  { ["kafmoon admin"] = "admin", ["mock cluster"] = "cluster", ["batch of"] = "batch" }
+
+-- By the first two words with which each describes itself.
+local KINDS = { ["mock cluster"] = "cluster", ["batch of"] = "batch" }
+for _, kind in ipairs { "client", "admin", "producer", "consumer", "task" } do
+  KINDS["kafmoon " .. kind] = kind
+end
 
 ---Which of kafmoon's objects it is, by the name that the help has for it.
 ---@param value any
@@ -25,12 +23,9 @@ function members.kind(value)
   local class = type(value) == "table" and debug.getmetatable(value)
   if not class or errors.is(value) then return nil end
   if class == Record then return "record" end
-  for module, kind in pairs(CLASS_MODULES) do
-    if class == package.loaded[module] then return kind end
-  end
   local describe = rawget(class, "__tostring")
   local ours = type(describe) == "function" and debug.getinfo(describe, "S").source:find "/kafmoon/"
-  return ours and DESCRIPTIONS[tostring(value):match "^%a+ %a+"] or nil
+  return ours and KINDS[tostring(value):match "^%a+ %a+"] or nil
 end
 
 ---@param value any
