@@ -15,7 +15,7 @@ describe("the nginx host", function()
     local server, cluster = fixture.start()
     -- Left to nginx's own timers, these 200 turns would take minutes.
     server:run [[
-      local client = kafka.client(options())
+      local client = kafka.client(options { reconnect_backoff_ms = 1 })
       for _ = 1, 100 do
         assert(kafka.sleep(0.001))
         assert(client:disconnect(1) and client:request("Metadata", { topics = {} }, { node = 1 }))

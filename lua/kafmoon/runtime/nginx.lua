@@ -88,7 +88,8 @@ local never = Condition.new()
 
 function host.breathe()
   if scheduler.host ~= host then return scheduler.host.breathe() end
-  if pump.overdue() and not Condition.cannot_wait() then never:wait(0) end
+  local may_yield = YIELDING_PHASES[ngx.get_phase()]
+  if may_yield and pump.overdue() and not Condition.cannot_wait() then never:wait(0) end
 end
 
 function host.shield(fn, ...)
