@@ -121,9 +121,9 @@ static int start_batch(km_topic *topic, int32_t partition, const km_new_record *
     return requests | accepted(accumulator, batch, record, length);
 }
 
-static inline bool takes_more(const km_batch *batch, size_t size) {
-    const km_accumulator *accumulator = batch->topic->accumulator;
-    return size <= batch->topic->batch_limit &&
+static inline bool takes_more(const km_topic *topic, const km_batch *batch, size_t size) {
+    const km_accumulator *accumulator = topic->accumulator;
+    return size <= topic->batch_limit &&
            accumulator->now - batch->created <= accumulator->open_seconds;
 }
 
@@ -136,7 +136,7 @@ static int add_with_care(km_topic *topic, km_new_record record, int32_t partitio
     km_writer *writer = &batch->writer;
     size_t length = km_writer_measure(writer, &record);
     size_t size = km_writer_size_with(writer, length);
-    if (!takes_more(batch, size)) return start_batch(topic, partition, &record, budgeted);
+    if (!takes_more(topic, batch, size)) return start_batch(topic, partition, &record, budgeted);
     double growth = (double)km_writer_memory_for(size) - writer->memory;
     if (budgeted && !has_room(accumulator, growth))
         return start_batch(topic, partition, &record, budgeted); /* a small one may still fit */
@@ -156,7 +156,7 @@ __attribute__((always_inline)) static inline int add(km_topic *topic, const km_n
     if (batch) {
         size_t length = km_writer_measure(&batch->writer, record);
         size_t size = km_writer_size_with(&batch->writer, length);
-        if (size <= batch->writer.memory && takes_more(batch, size)) {
+        if (size <= batch->writer.memory && takes_more(topic, batch, size)) {
             km_writer_put(&batch->writer, record, length);
             return accepted(topic->accumulator, batch, record, length);
         }

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { KM_CHUNK_SIZE = 64 << 10, KM_WRITE_AHEAD = 256 };
+enum { KM_CHUNK_SIZE = 64 << 10, KM_WRITE_AHEAD = 2048, KM_CACHE_LINE = 64 };
 
 static inline km_new_record km_new_record_of(const char *key, int32_t key_length, const char *value,
                                              int32_t value_length, const km_headers *headers,
@@ -86,8 +86,9 @@ __attribute__((always_inline)) static inline void
 km_writer_put(km_writer *writer, const km_new_record *record, size_t length) {
     km_buffer *tail = writer->tail;
     uint8_t *to = tail->data + tail->length;
-    __builtin_prefetch(to + KM_WRITE_AHEAD, 1);
-    __builtin_prefetch(to + KM_WRITE_AHEAD + 64, 1);
+    /* For the partition's next record, which is probably of a like size. */
+    for (size_t ahead = 0; ahead <= length && ahead < KM_WRITE_AHEAD; ahead += KM_CACHE_LINE)
+        __builtin_prefetch(to + length + KM_CACHE_LINE + ahead, 1);
     to = km_put_record_start(to, writer, record, length);
     km_writer_count(writer, record, length);
     to = km_put_bytes(to, record->key, record->key_length);
