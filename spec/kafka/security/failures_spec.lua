@@ -1,3 +1,4 @@
+local eventually = require "spec.support.eventually"
 local certificates = require "spec.support.certificates"
 local kafka = require "kafmoon"
 local secured = require "spec.support.secured_kafka"
@@ -221,8 +222,10 @@ describe("a security failure with Kafka", function()
     client:disconnect(1)
     assert.equal(AUTH, select(2, producer:send_sync(topic, nil, "refused", { timeout = 30 })).name)
     for _, consumer in ipairs(consumers) do
-      local batch, err = consumer:poll(30)
-      assert.equal(AUTH, err and err.name, batch)
+      local err = eventually(function()
+        return select(2, consumer:poll(1)) -- the record that was left in hand may come first
+      end)
+      assert.equal(AUTH, err.name)
     end
 
     secured.set_password("erin", secured.PASSWORD)
