@@ -3,7 +3,7 @@ bench:
 	@tools/setup/packages build bench
 	@$(MAKE) -s -j$$(nproc)
 	@tools/lua tools/bench/run.lua --rows="$(or $(ROWS),headline)" --clients="$(CLIENTS)" \
-		$(if $(SECONDS),--seconds="$(SECONDS)") --repeats="$(or $(REPEATS),3)"
+		$(if $(SECONDS),--seconds="$(SECONDS)") $(if $(REPEATS),--repeats="$(REPEATS)")
 
 bench-report:
 	@tools/lua tools/bench/run.lua --rows=all --repeats=0

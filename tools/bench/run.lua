@@ -39,13 +39,15 @@ local utils = require "pl.utils"
 
 local OUTPUT = files.build .. "/bench"
 local SAVED = OUTPUT .. "/results.json"
-local SAMPLE_SECONDS = { headline = 1, wide = 0.4 }
+local SAMPLE_SECONDS = { headline = 0.7, wide = 0.4 }
+-- A share of a baseline is near 100%, so its noise matters more.
+local REPEATS, BASELINE_REPEATS = 3, 7
 
 local parser = argparse "make bench"
 parser:option "--rows"
 parser:option("--clients", nil, "")
 parser:option("--seconds", nil, nil, tonumber)
-parser:option("--repeats", nil, "3", tonumber)
+parser:option("--repeats", nil, nil, tonumber)
 parser:flag "--publish"
 local settings = parser:parse()
 local started = os.time()
@@ -146,7 +148,7 @@ local function measure(row, contenders, cells)
     io.stderr:write(("%s FAILED: %s\n"):format(row.name, session))
     return false
   end
-  for _ = 1, settings.repeats do
+  for _ = 1, settings.repeats or row.baseline and BASELINE_REPEATS or REPEATS do
     for _, name in ipairs(contenders) do
       samples[name] = samples[name] or {}
       if not failed[name] then
@@ -185,12 +187,12 @@ local function publish(tables, drawing)
   files.write(files.root .. "/docs/performance.svg", drawing)
 end
 
-if (settings.seconds or 1) <= 0 or settings.repeats < 0 or settings.repeats % 1 ~= 0 then
+if (settings.seconds or 1) <= 0 or not tostring(settings.repeats or 0):find "^%d+$" then
   utils.quit(2, "SECONDS must be above 0, and REPEATS a whole number")
 end
 dir.makepath(OUTPUT)
 -- A whole run starts afresh, so that `missing` can take it up where it stopped.
-if settings.rows == "all" and settings.clients == "" and settings.repeats > 0 then
+if settings.rows == "all" and settings.clients == "" and settings.repeats ~= 0 then
   os.remove(SAVED)
 end
 ---@type bench.Results
@@ -202,7 +204,7 @@ for _, row in ipairs(chosen) do
   local contenders = tablex.filter(row.contenders, function(name)
     return wanted[name]
   end)
-  if settings.repeats > 0 and #contenders > 0 then
+  if settings.repeats ~= 0 and #contenders > 0 then
     results[row.name] = results[row.name] or {}
     succeeded = measure(row, contenders, results[row.name]) and succeeded
     files.write(SAVED, cjson.encode(results))

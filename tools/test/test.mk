@@ -19,7 +19,7 @@ test-sanitize:
 
 test-plain-luajit:
 	@tools/setup/packages build unit
-	@root=$$(tools/setup/plain-luajit) && LUAJIT=$$root/usr/bin/luajit \
+	@root=$$(tools/setup/plain-luajit) && BUILD=$(BUILD)/plain LUAJIT=$$root/usr/bin/luajit \
 		LUA_PATH="$$(echo "$$root"/usr/share/luajit-*)/?.lua;;" \
 		LD_LIBRARY_PATH=$$(echo "$$root"/usr/lib/*-linux-*) tools/spec $(or $(SPECS),spec/unit)
 
