@@ -141,6 +141,18 @@ describe("a group", function()
     end)
   end
 
+  it("loses no partitions while members come and go between rapid heartbeats", function()
+    kind = { heartbeat_interval_ms = 1 }
+    local leader = member()
+    for _ = 1, 3 do
+      await_shares(PARTITIONS, leader)
+      local other = member()
+      await_shares(2, other, leader)
+      assert(other:close())
+    end
+    assert.not_matches("lost", table.concat(leader.events))
+  end)
+
   it("follows a pattern, and a change of subscription", function()
     client = consuming.client(cluster, { metadata_max_age_ms = 200 })
     local consumer = member({}, { pattern = "^" .. topic:gsub("%-", "%%-") .. "%." })

@@ -11,7 +11,9 @@ local tables = require "kafmoon.tables"
 ---@field assignors kafmoon.Assignor[]
 ---@field needs_join boolean
 ---@field cooperative boolean the group's assignor lets members keep partitions in a rebalance
----@field joins integer
+---@field joins integer voids the answer to a heartbeat from before the latest one
+---@field joining? boolean from JoinGroup to the end of SyncGroup, when a heartbeat would be stale
+---@field has_synced? boolean
 ---@field joined_with? string[] the topics in the latest JoinGroup
 ---@field watched table<string, integer> as leader: the partition counts that it assigned from
 local Classic = {}
@@ -125,7 +127,7 @@ end
 
 function Classic:heartbeat()
   local interval, member = self.engine.options.heartbeat_interval_ms / 1000, self.member
-  if member.generation < 0 or self.parked then return interval end
+  if member.generation < 0 or self.joining then return interval end
   local _, err = self:ask("Heartbeat", { generation_id = member.generation })
   local backoff = err and self:on_error(err) or 0
   return backoff > 0 and math.min(backoff, interval) or interval
@@ -170,9 +172,8 @@ function Classic:join()
     member.id = response.member_id
     response, err = self:ask("JoinGroup", body, true)
   end
-  self.joins = self.joins + 1 -- a heartbeat that went out meanwhile speaks of the old generation
   if err or not response then return nil, err end
-  member.id = response.member_id
+  member.id, member.generation = response.member_id, response.generation_id
   return response
 end
 
@@ -182,7 +183,7 @@ end
 function Classic:just_looked_up(names)
   local interests, recently = self.engine.core.metadata.interests, runtime.now() - FRESH_SECONDS
   for _, name in ipairs(names) do
-    local interest = self.member.generation < 0 and interests[name]
+    local interest = not self.has_synced and interests[name]
     if not interest or interest.answered_at < recently then return false end
   end
   return true
@@ -247,20 +248,21 @@ function Classic:sync(joined)
     assignments = assignments,
   }
   local response, failure = self:ask("SyncGroup", body, true)
-  self.joins = self.joins + 1
   if failure or not response then return nil, failure end
-  member.generation, self.cooperative = joined.generation_id, assignor.cooperative == true
+  self.has_synced, self.cooperative = true, assignor.cooperative == true
   return payloads.decode_assignment(response.assignment)
 end
 
 function Classic:rebalance()
   local engine, member = self.engine, self.member
   self:prepare()
-  if not member:is_active() then return end
+  if engine.closed or not member:is_active() then return end
+  self.joining = true
   local share, err = self:join()
   if share then
     share, err = self:sync(share)
   end
+  self.joining = false
   if not share then
     self.needs_join = true
     local backoff = err and self:on_error(err) or 0
