@@ -262,4 +262,9 @@ function Producer:close(timeout)
   return self.session:shutdown(runtime.deadline(timeout, math.huge))
 end
 
+-- These two check for themselves, as they are called for each record.
+local send, send_sync = Producer.send, Producer.send_sync
+misuse.require_colon(Producer, "producer")
+Producer.send, Producer.send_sync = send, send_sync
+
 return Producer

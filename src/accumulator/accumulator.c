@@ -164,9 +164,9 @@ __attribute__((always_inline)) static inline int add(km_topic *topic, const km_n
     return add_with_care(topic, *record, partition, budgeted);
 }
 
-int km_topic_append(km_topic *topic, const char *key, int32_t key_length, const char *value,
-                    int32_t value_length, const km_headers *headers, int32_t partition,
-                    double timestamp) {
+__attribute__((always_inline)) static inline int
+append(km_topic *topic, const char *key, int32_t key_length, const char *value,
+       int32_t value_length, const km_headers *headers, int32_t partition, double timestamp) {
     km_accumulator *accumulator = topic->accumulator;
     if (accumulator->forks != accumulator->process->forks) return KM_APPEND_FORKED;
     if (clock_ticked(accumulator)) accumulator->bytes_since_turn = TURN_BYTES;
@@ -179,6 +179,17 @@ int km_topic_append(km_topic *topic, const char *key, int32_t key_length, const 
         return status;
     accumulator->bytes_since_turn = 0;
     return status | KM_APPEND_TURN;
+}
+
+int km_topic_append(km_topic *topic, const char *key, int32_t key_length, const char *value,
+                    int32_t value_length, const km_headers *headers, int32_t partition,
+                    double timestamp) {
+    return append(topic, key, key_length, value, value_length, headers, partition, timestamp);
+}
+
+int km_topic_append_plain(km_topic *topic, const char *key, int32_t key_length, const char *value,
+                          int32_t value_length) {
+    return append(topic, key, key_length, value, value_length, NULL, KM_ANY_PARTITION, -1);
 }
 
 int km_topic_move(km_topic *topic, const km_new_record *record, int32_t partition) {

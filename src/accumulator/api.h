@@ -94,6 +94,10 @@ KM_API int km_topic_append(km_topic *topic, const char *key, int32_t key_length,
                            int32_t value_length, const km_headers *headers, int32_t partition,
                            double timestamp);
 
+/* The same with every default. Fewer arguments make an interpreted call much cheaper. */
+KM_API int km_topic_append_plain(km_topic *topic, const char *key, int32_t key_length,
+                                 const char *value, int32_t value_length);
+
 /* The same for a record that was accepted before, so the budget cannot refuse it. */
 KM_API int km_topic_move(km_topic *topic, const km_new_record *record, int32_t partition);
 

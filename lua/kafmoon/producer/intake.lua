@@ -9,7 +9,8 @@ local notes = require "kafmoon.producer.notes"
 local partitioner = require "kafmoon.producer.partitioner"
 local runtime = require "kafmoon.runtime"
 
-local append, band = native.km_topic_append, bit.band
+local append, append_plain = native.km_topic_append, native.km_topic_append_plain
+local band, type = bit.band, type
 local measure, measure_value = fields.measure, fields.measure_value
 local ANY, DUE, TURN = native.KM_ANY_PARTITION, native.KM_APPEND_DUE, native.KM_APPEND_TURN
 local FULL, TOO_LARGE = native.KM_APPEND_FULL, native.KM_APPEND_TOO_LARGE
@@ -28,29 +29,24 @@ local intake = {}
 local NO_EXTRAS = {}
 intake.NO_EXTRAS = NO_EXTRAS
 
----Tries once.
 ---@param session kafmoon.ProducerSession
 ---@param topic kafmoon.ProducerTopic
 ---@param key any
 ---@param value any
 ---@param extras kafmoon.Extras
----@param note? kafmoon.Note
----@return integer status negative if the record was not accepted
+---@return integer status
 ---@return kafmoon.Error?
-local function put(session, topic, key, value, extras, note)
+local function append_any(session, topic, key, value, extras)
   local key_bytes, key_length = measure("key", key)
   local value_bytes, value_length = measure_value(value)
   local partition, timestamp, headers = extras.partition, extras.timestamp_ms, extras.headers
   if partition then
     fields.check_whole("partition", partition, 2 ^ 31 - 1)
-    if partition >= topic.count then note = note or {} end
-    if note then note.partition = partition end
   elseif session.partitioner and topic.count > 0 then
     local err
     partition, err = partitioner.ask(session.partitioner, key_bytes, topic)
     if err then return REFUSED, err end
   end
-
   local status = append(
     topic.native,
     key_bytes,
@@ -61,15 +57,41 @@ local function put(session, topic, key, value, extras, note)
     partition or ANY,
     timestamp and fields.timestamp(timestamp) or -1
   )
-  if status < 0 then return status end
+  return status
+end
+
+---Tries once.
+---@param session kafmoon.ProducerSession
+---@param topic kafmoon.ProducerTopic
+---@param key any
+---@param value any
+---@param extras kafmoon.Extras
+---@param note? kafmoon.Note
+---@return integer status negative if the record was not accepted
+---@return kafmoon.Error?
+local function put(session, topic, key, value, extras, note)
+  local status, err
+  local plain = extras == NO_EXTRAS and not session.partitioner
+  if plain and type(key) == "string" and type(value) == "string" then
+    status = append_plain(topic.native, key, #key, value, #value)
+  else
+    status, err = append_any(session, topic, key, value, extras)
+  end
+  if status < 0 then return status, err end
+
   local engine = topic.engine
   local accumulator = engine.accumulator
+  if not plain then
+    local partition, on_delivery = extras.partition, extras.on_delivery
+    if partition and partition >= topic.count then note = note or {} end
+    if note then note.partition = partition end
+    if on_delivery then notes.attach(engine.callbacks, accumulator, on_delivery) end
+    if extras.tag ~= nil then notes.attach(engine.tags, accumulator, extras.tag) end
+  end
   if note then
     note.timestamp_ms = accumulator.last_timestamp
     notes.attach(engine.notes, accumulator, note)
   end
-  if extras.on_delivery then notes.attach(engine.callbacks, accumulator, extras.on_delivery) end
-  if extras.tag ~= nil then notes.attach(engine.tags, accumulator, extras.tag) end
   if not engine.owner then
     session.pending = session.pending + 1
     notes.attach(engine.owners, accumulator, session)

@@ -302,6 +302,7 @@ describe("a producer", function()
     assert.error_matches(function()
       producer.send("t", "k", "v")
     end, "with a colon")
+    assert.error_matches(producer.flush, "with a colon")
   end)
 
   it("refuses options that contradict each other", function()
