@@ -22,19 +22,36 @@ local function rank(release)
   return assert(major, "not a Kafka release: " .. release) * 1000 + minor
 end
 
--- Whether this run's brokers, and the API versions that it allows, are as new as `release`.
-function real.has(release)
-  for _, setting in ipairs { "KAFKA_VERSION", "KAFKA_APIS" } do
-    if os.getenv(setting) and rank(os.getenv(setting)) < rank(release) then return false end
-  end
-  return true
+local function at_least(setting, release)
+  return not os.getenv(setting) or rank(os.getenv(setting)) >= rank(release)
 end
 
--- Called inside a spec, skips it on a Kafka older than the release that brought the feature.
+-- Whether this run's brokers are as new as `release`.
+function real.broker_has(release)
+  return at_least("KAFKA_VERSION", release)
+end
+
+-- Whether they are, and the API versions that this run allows are too.
+function real.has(release)
+  return real.broker_has(release) and at_least("KAFKA_APIS", release)
+end
+
+local function skip(release, feature)
+  local level = 1
+  repeat -- up to the spec, whose environment is busted's
+    level = level + 1
+  until getfenv(level).pending
+  getfenv(level).pending(("needs Kafka %s for %s"):format(release, feature))
+end
+
+-- Called while a spec runs, skips it on a Kafka older than the release that brought the feature.
 function real.needs(release, feature)
-  if not real.has(release) then
-    getfenv(2).pending(("needs Kafka %s for %s"):format(release, feature))
-  end
+  if not real.has(release) then skip(release, feature) end
+end
+
+-- The same for what a broker does, whichever API versions its clients speak.
+function real.needs_broker(release, feature)
+  if not real.broker_has(release) then skip(release, feature) end
 end
 
 return real
