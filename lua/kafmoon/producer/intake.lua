@@ -84,7 +84,7 @@ local function put(session, topic, key, value, extras, note)
   if not plain then
     local partition, on_delivery = extras.partition, extras.on_delivery
     if partition and partition >= topic.count then note = note or {} end
-    if note then note.partition = partition end
+    if note and partition then note.partition = partition end
     if on_delivery then notes.attach(engine.callbacks, accumulator, on_delivery) end
     if extras.tag ~= nil then notes.attach(engine.tags, accumulator, extras.tag) end
   end
