@@ -43,7 +43,7 @@ local function launch()
     ["ssl.truststore.location"] = certificates.authority.certificate,
     ["ssl.keystore.type"] = "PKCS12",
     ["ssl.keystore.password"] = "broker",
-    ["delegation.token.secret.key"] = "for the specs",
+    ["delegation.token.secret.key"] = real.broker_has "3.6" and "for the specs" or nil,
     ["num.network.threads"] = 1,
   }
   for name, listener in pairs(LISTENERS) do
@@ -70,7 +70,10 @@ local cluster
 
 -- Gives a user a password for both SCRAM mechanisms.
 function secured.set_password(user, password)
-  local client = kafka.client { bootstrap_servers = secured.cluster().bootstrap_servers }
+  real.needs_broker("3.5", "SCRAM in KRaft")
+  -- This is the administrator's doing, so KAFKA_APIS does not hold it back.
+  local client =
+    kafka.client { bootstrap_servers = secured.cluster().bootstrap_servers, max_api_versions = {} }
   for mechanism, digest in ipairs { "SHA256", "SHA512" } do
     local salt = crypto.random(16)
     local upsertion = { name = user, mechanism = mechanism, iterations = 4096, salt = salt }
@@ -87,7 +90,7 @@ end
 function secured.cluster()
   if not cluster then
     cluster = launch()
-    secured.set_password("alice", secured.PASSWORD)
+    if real.broker_has "3.5" then secured.set_password("alice", secured.PASSWORD) end
   end
   return cluster
 end
@@ -150,6 +153,7 @@ end
 
 -- Whom the broker takes the client for.
 function secured.principal(client)
+  real.needs_broker("3.6", "a delegation token that names the principal, in KRaft")
   local response, err = client:request(
     "CreateDelegationToken",
     { max_lifetime_ms = -1 },

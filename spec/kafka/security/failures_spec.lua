@@ -1,6 +1,7 @@
 local eventually = require "spec.support.eventually"
 local certificates = require "spec.support.certificates"
 local kafka = require "kafmoon"
+local real = require "spec.support.kafka"
 local secured = require "spec.support.secured_kafka"
 
 local WRONG = "wrong-hunter2"
@@ -138,6 +139,7 @@ describe("a security failure with Kafka", function()
   for situation, failure in pairs(FAILURES) do
     local listener, changes, name, words = unpack(failure)
     it("names " .. situation .. " to every caller, without a timeout", function()
+      if listener:find "^MUTUAL" then real.needs_broker("4.4", "TLS alerts, which 3.0 garbles") end
       local tasks = {}
       for caller, call in pairs(CALLERS) do
         tasks[caller] = kafka.spawn(call, (secured.client(listener, changes)))
@@ -234,6 +236,7 @@ describe("a security failure with Kafka", function()
   end)
 
   it("at one broker leaves a Metadata request to another unaffected", function()
+    real.needs_broker("3.5", "SCRAM in KRaft")
     local servers = { secured.address "ONLYPLAIN", (secured.address "SASL") }
     local client =
       secured.client("SASL", { bootstrap_servers = servers, sasl_mechanism = "SCRAM-SHA-256" })

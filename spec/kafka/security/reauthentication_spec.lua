@@ -1,4 +1,5 @@
 local kafka = require "kafmoon"
+local real = require "spec.support.kafka"
 local secured = require "spec.support.secured_kafka"
 
 local RENEWALS = 3
@@ -38,7 +39,9 @@ end
 describe("re-authentication with Kafka, whose sessions last a second,", function()
   setup(function()
     -- A cold JVM could take a whole session over its first requests.
-    for _, mechanism in ipairs(secured.MECHANISMS) do
+    for _, mechanism in
+      ipairs(real.broker_has "3.5" and secured.MECHANISMS or { "PLAIN", "OAUTHBEARER" })
+    do
       local client = secured.client("SASLTLS", { sasl_mechanism = mechanism })
       assert(client:producer():send_sync(secured.cluster():topic(), nil, "warm"))
     end
@@ -46,6 +49,8 @@ describe("re-authentication with Kafka, whose sessions last a second,", function
   after_each(secured.close_clients)
 
   it("loses no request and no connection under load, with any mechanism", function()
+    real.needs("2.2", "re-authentication")
+    real.needs_broker("3.5", "SCRAM in KRaft")
     local tasks = {}
     for _, mechanism in ipairs(secured.MECHANISMS) do
       tasks[mechanism] = kafka.spawn(under_load, { sasl_mechanism = mechanism })
@@ -59,6 +64,7 @@ describe("re-authentication with Kafka, whose sessions last a second,", function
   end)
 
   it("keeps a group's consumer going", function()
+    real.needs("2.2", "re-authentication")
     local client, topic = secured.client "RENEWING", secured.cluster():topic()
     local seen, producer = observe(client), client:producer()
     local consumer = client:consumer { group_id = topic }
@@ -74,6 +80,7 @@ describe("re-authentication with Kafka, whose sessions last a second,", function
   end)
 
   it("renews a session that ended while the connection was idle", function()
+    real.needs("2.2", "re-authentication")
     local client = secured.client "RENEWING"
     local seen = observe(client)
     assert.equal("alice", secured.principal(client))
@@ -83,6 +90,7 @@ describe("re-authentication with Kafka, whose sessions last a second,", function
   end)
 
   it("sends nothing behind a request that the broker holds past the session's end", function()
+    real.needs("2.2", "re-authentication")
     local client, topic = secured.client "RENEWING", secured.cluster():topic()
     local seen, partitions = observe(client), { { partition = 0, partition_max_bytes = 1000 } }
     local fetch =
@@ -97,6 +105,8 @@ describe("re-authentication with Kafka, whose sessions last a second,", function
   end)
 
   it("fetches each token before the last one expires", function()
+    real.needs("2.2", "re-authentication")
+    real.needs_broker("4.4", "pipelining over TLS without the pauses of 300 ms that 3.0 makes")
     local expiries, late = {}, 0
     local outcome = under_load {
       sasl_mechanism = "OAUTHBEARER",

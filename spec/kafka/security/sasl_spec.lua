@@ -2,6 +2,7 @@ local crypto = require "kafmoon.security.crypto"
 local eventually = require "spec.support.eventually"
 local kafka = require "kafmoon"
 local process = require "spec.support.process"
+local real = require "spec.support.kafka"
 local secured = require "spec.support.secured_kafka"
 
 describe("SASL with Kafka", function()
@@ -27,6 +28,7 @@ describe("SASL with Kafka", function()
   end)
 
   it("authenticates with a delegation token", function()
+    real.needs_broker("3.6", "delegation tokens in KRaft")
     local token =
       assert(secured.client("SASL"):request("CreateDelegationToken", { max_lifetime_ms = -1 }))
     local client = secured.client("SASL", {
