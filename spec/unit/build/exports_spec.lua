@@ -17,4 +17,8 @@ describe("the C library", function()
     exported.km_declarations, declared.km_declarations = assert(exported.km_declarations), true
     assert.same(declared, exported)
   end)
+
+  it("exports no function that returns bool, which LuaJIT can crash on", function()
+    assert.is_nil(files.read(files.build .. "/declarations.h"):match "bool km_[%w_]+%(")
+  end)
 end)
