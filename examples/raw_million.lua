@@ -2,7 +2,8 @@
 --
 --   luajit examples/raw_million.lua BROKERS TOPIC [RECORDS]
 --
--- The topic must exist. client:producer() and client:consumer() do all this for you, with retries.
+-- It creates the topic if need be. client:producer() and client:consumer() do all this for
+-- you, with retries.
 local kafka = require "kafmoon"
 
 local brokers, topic, total = arg[1], arg[2], tonumber(arg[3] or 1e6)
@@ -12,6 +13,7 @@ local RECORDS_PER_BATCH, PIPELINE = 4000, 5
 local VALUE = ("kafmoon "):rep(13):sub(1, 100)
 
 local client = kafka.client { bootstrap_servers = brokers }
+assert(client:admin():create_topic(topic, { partitions = 1, if_not_exists = true }))
 local to_leader = { leader = { topic, 0 }, check = true }
 
 ---@param what string
