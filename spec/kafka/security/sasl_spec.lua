@@ -1,3 +1,4 @@
+local command = require "spec.support.command"
 local crypto = require "kafmoon.security.crypto"
 local eventually = require "spec.support.eventually"
 local kafka = require "kafmoon"
@@ -18,6 +19,17 @@ describe("SASL with Kafka", function()
       end
     end)
   end
+
+  it("lets the command line write and read over TLS, given a properties file", function()
+    local topic, properties = secured.cluster():topic(), ""
+    for name, value in pairs(secured.options "SASLTLS") do
+      properties = ("%s%s=%s\n"):format(properties, name:gsub("_", "."), value)
+    end
+    local file = process.temporary_file(properties)
+    command.output({ "-F", file, "--timeout", "60", "produce", topic }, { stdin = "tea\n" })
+    assert.same({ "tea" }, secured.values(topic))
+    assert.equal("tea\n", command.output { "-F", file, "--timeout", "60", "consume", topic, "-e" })
+  end)
 
   it("takes a SCRAM name that needs escaping, and a password beyond ASCII", function()
     local user, password = "a=b,c", "pä ss=,wörd"
