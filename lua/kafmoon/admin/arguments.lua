@@ -1,8 +1,10 @@
 -- Checks the arguments of admin calls.
-local is_list = require("kafmoon.tables").is_list
 local misuse = require "kafmoon.misuse"
 local null = require "kafmoon.null"
+local tables = require "kafmoon.tables"
 local text = require "kafmoon.text"
+
+local is_list = tables.is_list
 
 local arguments = {}
 
@@ -90,12 +92,8 @@ function arguments.check(what, value, kind)
     if KINDS[kind][2](value) then return end
     misuse.raise("%s must be %s, not %s", what, KINDS[kind][1], text.quote(value))
   elseif kind[value] == nil then
-    local names = {}
-    for name in pairs(kind) do
-      names[#names + 1] = name
-    end
-    table.sort(names)
-    misuse.raise("%s must be one of %s, not %s", what, table.concat(names, ", "), text.quote(value))
+    local names = table.concat(tables.sorted_keys(kind), ", ")
+    misuse.raise("%s must be one of %s, not %s", what, names, text.quote(value))
   end
 end
 

@@ -46,14 +46,9 @@ function Operation.new(client, options)
   local core, err = client:core()
   err = err or runtime.cannot_wait()
   if err then return nil, err end
-  local settings = client.options
-  local backoff = retry.exponential {
-    base = settings.retry_backoff_ms / 1000,
-    max = settings.retry_backoff_max_ms / 1000,
-  }
-  local deadline = runtime.deadline(options.timeout, settings.default_api_timeout_ms / 1000)
+  local deadline = runtime.deadline(options.timeout, core.api_timeout)
   local self = { client = client, core = core, deadline = deadline }
-  self.policy = options.retry or backoff
+  self.policy = options.retry or core.default_policy
   return setmetatable(self, Operation), nil
 end
 

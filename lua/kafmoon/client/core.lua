@@ -10,6 +10,7 @@ local log = require "kafmoon.log"
 local loop = require "kafmoon.runtime.loop"
 local native = require "kafmoon.native"
 local protocol = require "kafmoon.protocol"
+local retry = require "kafmoon.retry"
 local runtime = require "kafmoon.runtime"
 local text = require "kafmoon.text"
 local version = require "kafmoon.version"
@@ -33,6 +34,7 @@ local version = require "kafmoon.version"
 ---@field hooked table<string, true> events that somebody may be listening to
 ---@field request_timeout number
 ---@field api_timeout number
+---@field default_policy kafmoon.Policy of a consumer or admin that is given none
 ---@field users integer
 ---@field on_unused fun(core: kafmoon.Core)
 ---@field closed boolean
@@ -92,6 +94,10 @@ function Core.new(settings, generation)
     hooked = {},
     request_timeout = options.request_timeout_ms / 1000,
     api_timeout = options.default_api_timeout_ms / 1000,
+    default_policy = retry.exponential {
+      base = options.retry_backoff_ms / 1000,
+      max = options.retry_backoff_max_ms / 1000,
+    },
     users = 0,
     on_unused = Core.close,
     closed = false,
@@ -243,7 +249,7 @@ end
 ---@param info table
 ---@return boolean heard
 function Core:emit(event, info)
-  if event == "retry" then self.stats:add(info.node, info.api or "Produce", "retries", 1) end
+  if event == "retry" then self.stats:add(info.node, info.api, "retries", 1) end
   if not self.hooked[event] then return false end
   local listening = {}
   for hooks in pairs(self.hooks) do

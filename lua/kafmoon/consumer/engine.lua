@@ -61,7 +61,7 @@ function Engine.new(handle, core)
     options = options,
     assignors = handle.assignors,
     weak = setmetatable({ handle = handle }, { __mode = "v" }),
-    retry = options.retry or retry.exponential { base = base / 1000, max = most / 1000 },
+    retry = options.retry or core.default_policy,
     isolation_level = options.isolation_level == "read_committed" and 1 or 0,
     api_timeout = client.options.default_api_timeout_ms / 1000,
     error_interval = math.max(base, most, 10) / 1000,

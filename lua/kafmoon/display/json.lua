@@ -1,8 +1,9 @@
 -- Writes JSON that loses nothing: 64-bit numbers keep their digits, and empty lists stay lists.
 local buffer = require "string.buffer"
-local ffi = require "ffi"
+local crypto = require "kafmoon.security.crypto"
 local native = require "kafmoon.native"
 local null = require "kafmoon.null"
+local tables = require "kafmoon.tables"
 local text = require "kafmoon.text"
 
 local json = {}
@@ -55,10 +56,7 @@ end
 ---@param encoded any
 ---@return string? bytes nil unless it is padded base64
 function json.unbase64(encoded)
-  local padding = type(encoded) == "string" and encoded:match "^[A-Za-z0-9+/]*(=?=?)$"
-  if not padding or #encoded % 4 ~= 0 then return nil end
-  local into = scratch:reset():reserve(#encoded)
-  return ffi.string(into, native.km_base64_decode(encoded, #encoded, into) - #padding)
+  return type(encoded) == "string" and crypto.unbase64(encoded) or nil
 end
 
 ---@param number number|ffi.cdata*
@@ -77,13 +75,8 @@ local put
 ---@param out string.buffer
 ---@param object table
 local function put_object(out, object)
-  local names = {}
-  for name in pairs(object) do
-    names[#names + 1] = name
-  end
-  table.sort(names)
   out:put "{"
-  for i, name in ipairs(names) do
+  for i, name in ipairs(tables.sorted_keys(object)) do
     if i > 1 then out:put "," end
     put(out, name)
     out:put ":"

@@ -65,7 +65,7 @@ end
 ---@param text string
 ---@return string? bytes nil unless it is base64
 function crypto.unbase64(text)
-  local padding = #text % 4 == 0 and text:match("^[%w+/]*(=?=?)$")
+  local padding = #text % 4 == 0 and text:match("^[A-Za-z0-9+/]*(=?=?)$")
   if not padding then return nil end
   local bytes = ffi.new("char[?]", #text + 1)
   local length = native.km_base64_decode(text, #text, bytes)
